@@ -1,0 +1,18 @@
+//! The floor: values, relations, built-in functions, source files and errors, shared by every language.
+
+mod arithmetic;
+mod builtins;
+mod error;
+mod relation;
+mod source;
+pub(crate) mod syntax;
+mod terms;
+mod value;
+
+pub use arithmetic::{Binary, Comparison, Unary};
+pub use builtins::Builtin;
+pub use error::{Diagnostic, Error, Result, nearest};
+pub use relation::{Index, Relation, Signature};
+pub use source::{Source, Span};
+pub use terms::{MAX_TERM_DEPTH, MAX_TERM_SIZE, Terms, View};
+pub use value::Value;
