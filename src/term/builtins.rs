@@ -2,6 +2,10 @@
 
 use std::ops::RangeInclusive;
 
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::words::{Piece, normalise, pieces};
 use super::{Binary, Terms, Unary, Value, View};
 
 /// The longest text that a function may build, in bytes.
@@ -50,6 +54,10 @@ const BUILTINS: &[(&str, Builtin)] = &[
     ("contains", Builtin::Symbolic(2, 2, contains)),
     ("split", Builtin::Symbolic(2, 2, split)),
     ("nth", Builtin::Symbolic(2, 2, |v, terms| parts(v[0], terms)?.get(v[1].as_count()?.checked_sub(1)?).copied())),
+    ("words", Builtin::Symbolic(1, 1, words)),
+    ("functor", Builtin::Symbolic(1, 1, functor)),
+    ("append", Builtin::Symbolic(2, 2, append)),
+    ("random", Builtin::Symbolic(1, usize::MAX, random)),
     ("union", Builtin::Symbolic(2, 2, |v, terms| combine(v, terms, |a, b| a || b))),
     ("intersection", Builtin::Symbolic(2, 2, |v, terms| combine(v, terms, |a, b| a && b))),
     ("difference", Builtin::Symbolic(2, 2, |v, terms| combine(v, terms, |a, b| a && !b))),
@@ -155,6 +163,38 @@ fn split(v: &[Value], terms: &mut Terms) -> Option<Value> {
     let pieces: Vec<_> =
         text.split(&separator).filter(|piece| !piece.is_empty()).map(|piece| terms.text(piece)).collect();
     Some(terms.compound(Value::TUPLE, &pieces))
+}
+
+/// The tuple of a text's words, as a grammar sees them.
+fn words(v: &[Value], terms: &mut Terms) -> Option<Value> {
+    let text = normalise(&terms.plain(v[0]));
+    let words: Vec<_> =
+        pieces(&text).filter(|(piece, _)| *piece != Piece::Sign).map(|(_, word)| terms.text(word)).collect();
+    Some(terms.compound(Value::TUPLE, &words))
+}
+
+/// The symbol at the head of a term, or a symbol itself.
+fn functor(v: &[Value], terms: &mut Terms) -> Option<Value> {
+    match terms.view(v[0]) {
+        View::Compound(name, _) => Some(name),
+        View::Symbol(_) => Some(v[0]),
+        _ => None,
+    }
+}
+
+/// A term or tuple with one more argument.
+fn append(v: &[Value], terms: &mut Terms) -> Option<Value> {
+    let View::Compound(name, arguments) = terms.view(v[0]) else { return None };
+    let arguments = [arguments, &v[1..]].concat();
+    Some(terms.compound(name, &arguments)).filter(|longer| terms.within_limits(*longer))
+}
+
+/// A number from 0 up to 1 that depends only on how the arguments are written.
+fn random(v: &[Value], terms: &mut Terms) -> Option<Value> {
+    // FNV-1a, which unlike the standard hashers is the same on every platform and in every release.
+    let stir = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    let state = terms.show_fact("", v).bytes().fold(0xcbf2_9ce4_8422_2325, stir);
+    Value::number(ChaCha8Rng::seed_from_u64(state).random())
 }
 
 fn combine(v: &[Value], terms: &mut Terms, keep: fn(bool, bool) -> bool) -> Option<Value> {

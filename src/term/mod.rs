@@ -8,6 +8,7 @@ mod source;
 pub(crate) mod syntax;
 mod terms;
 mod value;
+pub(crate) mod words;
 
 pub use arithmetic::{Binary, Comparison, Unary};
 pub use builtins::Builtin;

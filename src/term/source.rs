@@ -23,6 +23,19 @@ impl Source {
     pub fn span(self: &Arc<Source>, range: Range<usize>) -> Span {
         Span { source: self.clone(), range }
     }
+
+    /// The path that this file means by `relative`, in one spelling, so that each file is read once.
+    pub fn beside(&self, relative: &str) -> String {
+        let folder = self.name.rfind('/').filter(|_| !relative.starts_with('/')).map_or("", |end| &self.name[..=end]);
+        let mut steps = vec![];
+        for step in folder.split_terminator('/').chain(relative.split('/')).filter(|step| *step != ".") {
+            match (step, steps.last()) {
+                ("..", Some(last)) if !matches!(*last, ".." | "") => drop(steps.pop()),
+                _ => steps.push(step),
+            }
+        }
+        steps.join("/")
+    }
 }
 
 /// A stretch of a source. It displays as `name:line`.
