@@ -1,3 +1,5 @@
 //! Works out what a person means, and asks the right question when unsure.
 
+pub mod discourse;
+pub mod grammar;
 pub mod term;
