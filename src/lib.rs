@@ -2,4 +2,6 @@
 
 pub mod discourse;
 pub mod grammar;
+pub mod program;
+pub mod rules;
 pub mod term;

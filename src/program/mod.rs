@@ -1,0 +1,22 @@
+//! Files as one program, and the worlds in which it runs.
+//!
+//! ```
+//! use whichone::program::{Program, World};
+//!
+//! let rules = "#defined edge/2.  path(X, Y) :- edge(X, Y).  path(X, Z) :- path(X, Y), edge(Y, Z).";
+//! let program = Program::load(&["paths.rules"], &[], &|_| Ok(rules.to_string()))?;
+//! let mut world = World::new(&program);
+//! world.add_facts("map", "edge(a, b). edge(b, c).")?;
+//! assert_eq!(world.query("path(a, To)")?.rows.len(), 2);
+//! # Ok::<(), whichone::term::Error>(())
+//! ```
+
+mod load;
+mod records;
+mod world;
+
+pub use load::Program;
+pub use records::{Records, Rows};
+pub use world::World;
+
+pub use crate::rules::{Answer, Limits, Proof, RelationId};

@@ -1,0 +1,150 @@
+//! The facts of one run, derived on demand.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::strata::Rule;
+use super::{RelationId, Rules};
+use crate::term::{Relation, Result, Terms};
+
+/// How much deriving one relation, or the relations of one recursion, may take.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Limits {
+    /// Facts derived.
+    pub facts: usize,
+    /// Rows tried, and parts of terms made.
+    pub steps: usize,
+    /// Rounds of a recursion.
+    pub rounds: usize,
+}
+
+impl Limits {
+    /// For whole programs and tables. It is the default.
+    pub const BATCH: Limits = Limits { facts: 20_000_000, steps: 1_000_000_000, rounds: 1_000_000 };
+    /// For the turns of a conversation, where someone is waiting.
+    pub const TURN: Limits = Limits { facts: 2_000_000, steps: 50_000_000, rounds: 100_000 };
+}
+
+/// The relations of one [`Rules`]: what the host has given, and what has been derived so far. Clones share rows.
+///
+/// A relation is known only while everything that was read to derive it is known too.
+#[derive(Clone, Debug)]
+pub struct Database {
+    pub(super) given: Vec<Option<Arc<Relation>>>,
+    pub(super) known: Vec<Option<Arc<Relation>>>,
+    /// When to give up.
+    pub limits: Limits,
+}
+
+impl Database {
+    /// A database with nothing given or derived.
+    pub fn new(rules: &Rules) -> Database {
+        let nothing = vec![None; rules.definitions.len()];
+        Database { given: nothing.clone(), known: nothing, limits: Limits::BATCH }
+    }
+
+    /// Replaces the rows that the host gives for a relation, and forgets what was derived from the old ones.
+    pub fn set(&mut self, rules: &Rules, id: RelationId, rows: Arc<Relation>) {
+        let signature = rules.signature(id);
+        assert_eq!(rows.arity(), signature.arity, "rows of the wrong length for {signature}");
+        let same = |old: &Arc<Relation>| old.len() == rows.len() && old.rows().eq(rows.rows());
+        if self.given[id.index()].as_ref().map_or(rows.is_empty(), same) {
+            return;
+        }
+        self.given[id.index()] = (!rows.is_empty()).then_some(rows);
+        let mut stale: SmallVec<[usize; 64]> = smallvec::smallvec![rules.definitions[id.index()].stratum];
+        while let Some(stratum) = stale.pop() {
+            for member in &rules.strata[stratum].members {
+                if self.known[member.index()].take().is_some() {
+                    stale.extend_from_slice(&rules.definitions[member.index()].readers);
+                }
+            }
+        }
+    }
+}
+
+/// Computes the [`External`](super::External) at an index, given the relations by [`RelationId::index`]. Those that it
+/// reads are all there.
+pub type Compute<'a> = dyn FnMut(usize, &[Option<Arc<Relation>>], &mut Terms) -> Result<Relation> + 'a;
+
+/// Everything that it takes to derive facts.
+pub struct Engine<'a> {
+    /// The program.
+    pub rules: &'a Rules,
+    /// A database made for that program.
+    pub database: &'a mut Database,
+    /// The interner that the program was compiled with, or one above it.
+    pub terms: &'a mut Terms,
+    /// Computes the external relations.
+    pub externals: &'a mut Compute<'a>,
+}
+
+impl Engine<'_> {
+    /// The rows of a relation, deriving only what that needs.
+    #[inline]
+    pub fn get(&mut self, id: RelationId) -> Result<&Arc<Relation>> {
+        if self.database.known[id.index()].is_none() {
+            // This recurses once for each stratum in a chain, and a program may have any number.
+            stacker::maybe_grow(512 << 10, 4 << 20, || self.derive(self.rules.definitions[id.index()].stratum))?;
+        }
+        Ok(self.database.known[id.index()].as_ref().expect("it has just been derived"))
+    }
+
+    /// Derives every relation that does not depend on any of `varying`.
+    pub fn derive_all_but(&mut self, varying: &[RelationId]) -> Result<()> {
+        let mut varies = vec![false; self.rules.strata.len()];
+        varying.iter().for_each(|id| varies[self.rules.definitions[id.index()].stratum] = true);
+        for (at, stratum) in self.rules.strata.iter().enumerate() {
+            if varies[at] {
+                let readers = stratum.members.iter().flat_map(|member| &self.rules.definitions[member.index()].readers);
+                readers.for_each(|reader| varies[*reader] = true);
+            } else {
+                self.get(stratum.members[0])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Derives what a rule reads, unless one of the relations that it needs turns out empty. Says whether it can run.
+    #[inline]
+    pub(super) fn prepare(&mut self, rule: &Rule) -> Result<bool> {
+        for id in &rule.needs {
+            if self.get(*id)?.is_empty() {
+                return Ok(false);
+            }
+        }
+        rule.consults.iter().try_for_each(|id| self.get(*id).map(drop))?;
+        Ok(true)
+    }
+
+    fn derive(&mut self, stratum: usize) -> Result<()> {
+        let stratum = &self.rules.strata[stratum];
+        if let Some(computed) = &stratum.computed {
+            computed.reads.iter().try_for_each(|id| self.get(*id).map(drop))?;
+            let rows = (self.externals)(computed.index, &self.database.known, self.terms)?;
+            self.database.known[stratum.members[0].index()] = Some(Arc::new(rows));
+            return Ok(());
+        }
+        let rules = self.runnable(stratum)?;
+        if rules.is_empty() {
+            stratum.members.iter().for_each(|id| self.database.known[id.index()] = Some(self.seed(*id)));
+            return Ok(());
+        }
+        for (id, grown) in stratum.members.iter().zip(self.fixpoint(stratum, &rules, |_| {})?) {
+            let rows = if grown.relation.is_empty() { self.seed(*id) } else { Arc::new(grown.relation) };
+            self.database.known[id.index()] = Some(rows);
+        }
+        Ok(())
+    }
+
+    /// The rows that a relation has before any rule runs.
+    pub(super) fn seed(&self, id: RelationId) -> Arc<Relation> {
+        let facts = &self.rules.definitions[id.index()].facts;
+        match &self.database.given[id.index()] {
+            None => facts.clone(),
+            Some(given) if facts.is_empty() => given.clone(),
+            Some(given) => Arc::new(Relation::from_rows(given.arity(), facts.rows().chain(given.rows()))),
+        }
+    }
+}

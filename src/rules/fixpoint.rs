@@ -1,0 +1,90 @@
+//! Semi-naive evaluation of one stratum: each round joins only what the round before added.
+
+use smallvec::SmallVec;
+
+use super::join::{self, Growing, Stop};
+use super::plan::Plan;
+use super::strata::{Rule, Stratum};
+use super::{Engine, Limits};
+use crate::term::{Diagnostic, Error, MAX_TERM_DEPTH, MAX_TERM_SIZE, Relation, Result, Span};
+
+impl Engine<'_> {
+    /// The rules of a stratum that might derive something. What they read is made ready.
+    pub(super) fn runnable<'r>(&mut self, stratum: &'r Stratum) -> Result<SmallVec<[&'r Rule; 8]>> {
+        let mut rules = SmallVec::new();
+        for rule in &stratum.rules {
+            if self.prepare(rule)? {
+                rules.push(rule);
+            }
+        }
+        Ok(rules)
+    }
+
+    /// The members of the stratum, complete. `watch` sees them before each round.
+    pub(super) fn fixpoint(
+        &mut self,
+        stratum: &Stratum,
+        rules: &[&Rule],
+        mut watch: impl FnMut(&[Growing]),
+    ) -> Result<SmallVec<[Growing; 1]>> {
+        let mut growing = SmallVec::<[Growing; 1]>::new();
+        for id in &stratum.members {
+            let facts = &self.rules.definitions[id.index()].facts;
+            let starts_empty = facts.is_empty() && self.database.given[id.index()].is_none();
+            growing.push(Growing::new(if starts_empty {
+                Relation::new(facts.arity())
+            } else {
+                Relation::clone(&self.seed(*id))
+            }));
+        }
+        let mut left = self.database.limits;
+        for round in 0.. {
+            watch(&growing);
+            let mut ran = false;
+            for rule in rules {
+                for (member, plan) in &rule.plans {
+                    if member.map_or(round == 0, |member| !growing[member].new.is_empty()) {
+                        if round > left.rounds {
+                            return Err(stopped(Stop::Rounds, self.database.limits, &rule.clause.span));
+                        }
+                        self.join(plan, &mut growing, rule.target, &mut left, &rule.clause.span)?;
+                        ran = true;
+                    }
+                }
+            }
+            if !ran && round > 0 {
+                break;
+            }
+            growing.iter_mut().for_each(|member| member.new = member.new.end..member.relation.len());
+        }
+        Ok(growing)
+    }
+
+    /// Runs the plan of the rule at `span`.
+    pub(super) fn join(
+        &mut self,
+        plan: &Plan,
+        growing: &mut [Growing],
+        target: usize,
+        left: &mut Limits,
+        span: &Span,
+    ) -> Result<()> {
+        join::run(plan, &self.database.known, growing, target, self.terms, left)
+            .map_err(|stop| stopped(stop, self.database.limits, span))
+    }
+}
+
+fn stopped(stop: Stop, Limits { facts, steps, rounds }: Limits, rule: &Span) -> Error {
+    let endless = "a recursion that makes new numbers or terms needs a bound, such as `N < 100`";
+    let unlinked = "conditions that share no variable are tried in every combination";
+    let (title, hint) = match stop {
+        Stop::Facts => (format!("this rule derives more than {facts} facts"), unlinked),
+        Stop::Steps => (format!("this rule takes more than {steps} steps"), unlinked),
+        Stop::Rounds => (format!("this rule is still deriving facts after {rounds} rounds"), endless),
+        Stop::TermSize => (
+            format!("this rule makes a term more than {MAX_TERM_DEPTH} deep, or of more than {MAX_TERM_SIZE} parts"),
+            endless,
+        ),
+    };
+    Diagnostic::new("limit", title).at(rule).hint(hint).into()
+}
