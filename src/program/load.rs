@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::io;
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use indexmap::IndexSet;
 
 use crate::rules::{Include, RelationId, RuleFiles, Rules};
 use crate::term::{Diagnostic, Error, Result, Signature, Source, Span, Terms};
@@ -17,6 +17,7 @@ const MAX_FILES: usize = 1000;
 pub struct Program {
     pub(super) rules: Rules,
     pub(super) terms: Arc<Terms>,
+    files: Vec<String>,
 }
 
 impl Program {
@@ -29,8 +30,8 @@ impl Program {
     ) -> Result<Arc<Program>> {
         let (mut terms, mut files, mut problems) = (Terms::default(), RuleFiles::default(), vec![]);
         let mut waiting: VecDeque<(String, Option<Span>)> =
-            entries.iter().map(|path| (normalise(path.as_ref()), None)).collect();
-        let mut seen = FxHashSet::default();
+            entries.iter().map(|path| (Source::new("", "").beside(path.as_ref()), None)).collect();
+        let mut seen = IndexSet::new();
         while let Some((path, included_at)) = waiting.pop_front() {
             if !seen.insert(path.clone()) {
                 continue;
@@ -46,9 +47,8 @@ impl Program {
                     .hint("a rule file ends in .rules")),
             };
             match includes {
-                Ok(includes) => waiting.extend(
-                    includes.into_iter().map(|Include { path: name, span }| (beside(&path, &name), Some(span))),
-                ),
+                Ok(includes) => waiting
+                    .extend(includes.into_iter().map(|Include { path, span }| (span.source.beside(&path), Some(span)))),
                 Err(problem) => problems.push(problem),
             }
         }
@@ -58,7 +58,7 @@ impl Program {
         }
         Error::unless_empty(problems)?;
         let rules = Rules::compile(files, inputs, &[], &mut terms)?;
-        Ok(Arc::new(Program { rules, terms: Arc::new(terms) }))
+        Ok(Arc::new(Program { rules, terms: Arc::new(terms), files: seen.into_iter().collect() }))
     }
 
     /// The relation of this name and arity. Every input is one.
@@ -76,6 +76,16 @@ impl Program {
         self.rules.relations()
     }
 
+    /// Whether anything is derived from this relation.
+    pub fn is_read(&self, id: RelationId) -> bool {
+        self.rules.is_read(id)
+    }
+
+    /// The paths that were read.
+    pub fn files(&self) -> &[String] {
+        &self.files
+    }
+
     /// The relations that `#show` names, or all of them if there is no `#show`.
     pub fn shown(&self) -> Vec<RelationId> {
         self.rules.shown().map_or_else(|| self.relations().map(|(id, _)| id).collect(), <[_]>::to_vec)
@@ -85,24 +95,4 @@ impl Program {
     pub fn terms(&self) -> &Terms {
         &self.terms
     }
-}
-
-/// The path of `name`, as seen from the file at `path`.
-fn beside(path: &str, name: &str) -> String {
-    match path.rsplit_once('/') {
-        Some((folder, _)) if !name.starts_with('/') => normalise(&format!("{folder}/{name}")),
-        _ => normalise(name),
-    }
-}
-
-/// Removes `.` and `folder/..`, so that a file has one name however it is reached.
-fn normalise(path: &str) -> String {
-    let mut parts = vec![];
-    for part in path.split(std::path::is_separator).filter(|part| *part != ".") {
-        match (part, parts.last()) {
-            ("..", Some(last)) if !matches!(*last, ".." | "") => _ = parts.pop(),
-            _ => parts.push(part),
-        }
-    }
-    parts.join("/")
 }

@@ -1,34 +1,25 @@
 //! Items and the rows of tables, as facts.
 
-use serde_json::{Map, Value as Json};
+use serde_json::Value as Json;
 
-use crate::term::{Diagnostic, MAX_TERM_DEPTH, Relation, Result, Terms, Value};
+use crate::term::{Diagnostic, Relation, Result, Terms, Value};
 
-/// Rows as two relations.
+/// Rows as relations.
 #[derive(Clone, Debug)]
 pub struct Records {
     /// The position of each row, from 0: `item/1` or `row/1`.
     pub indexes: Relation,
-    /// `field(Index, "name", Value)`. An empty field has no fact.
+    /// `field(Index, "name", Value)`. An empty field has no fact, and a list has one for each member.
     pub fields: Relation,
+    /// `column(Position, "name")`, from 1.
+    pub columns: Relation,
 }
 
 impl Records {
-    /// So many rows, with no fields yet.
-    pub(super) fn new(count: usize) -> Records {
-        Records { indexes: Relation::from_rows(1, (0..count).map(|at| [Value::count(at)])), fields: Relation::new(3) }
-    }
-
-    /// The fields of a nested object are named with dots: `address.city`.
-    fn add_object(&mut self, index: Value, prefix: &str, object: &Map<String, Json>, terms: &mut Terms) {
-        for (key, field) in object {
-            let name = if prefix.is_empty() { key } else { &format!("{prefix}.{key}") };
-            if let Json::Object(inner) = field {
-                self.add_object(index, name, inner, terms);
-            } else if let Some(value) = value_of(field, terms, 1) {
-                self.fields.insert(&[index, terms.text(name), value]);
-            }
-        }
+    pub(super) fn new(count: usize, fields: Relation, names: impl IntoIterator<Item = Value>) -> Records {
+        let indexes = Relation::from_rows(1, (0..count).map(|at| [Value::count(at)]));
+        let columns = Relation::from_rows(2, (1..).zip(names).map(|(at, name)| [Value::count(at), name]));
+        Records { indexes, fields, columns }
     }
 }
 
@@ -40,15 +31,25 @@ pub trait Rows {
 
 impl Rows for [Json] {
     fn records(&self, terms: &mut Terms) -> Result<Records> {
-        let mut records = Records::new(self.len());
+        let (mut fields, mut names) = (Relation::new(3), Relation::new(1));
         for (at, row) in self.iter().enumerate() {
             let object = row.as_object().ok_or_else(|| {
                 Diagnostic::new("bad_item", format!("item {at} is not an object with named fields"))
                     .hint(r#"write each as {"name": "lamp", "room": "hall"}"#)
             })?;
-            records.add_object(Value::count(at), "", object, terms);
+            let mut add = |name: &str, leaf: &Json| {
+                let name = terms.text(name);
+                names.insert(&[name]);
+                let value = match leaf {
+                    Json::Bool(truth) => Some(Value::truth(*truth)),
+                    Json::String(text) => Some(terms.text(text)),
+                    _ => leaf.as_f64().and_then(Value::number),
+                };
+                value.into_iter().for_each(|value| _ = fields.insert(&[Value::count(at), name, value]));
+            };
+            object.iter().for_each(|(name, field)| each_leaf(name, field, &mut add));
         }
-        Ok(records)
+        Ok(Records::new(self.len(), fields, names.rows().map(|name| name[0])))
     }
 }
 
@@ -58,17 +59,13 @@ impl Rows for Vec<Json> {
     }
 }
 
-/// A list becomes a tuple. What has no counterpart among terms is kept as its JSON text.
-fn value_of(json: &Json, terms: &mut Terms, depth: usize) -> Option<Value> {
+/// The fields of a nested object are named with dots: `address.city`.
+fn each_leaf(name: &str, json: &Json, visit: &mut impl FnMut(&str, &Json)) {
     match json {
-        Json::Null => None,
-        Json::Bool(truth) => Some(Value::truth(*truth)),
-        Json::Number(number) => Value::number(number.as_f64()?),
-        Json::String(text) => Some(terms.text(text)),
-        Json::Array(parts) if depth < MAX_TERM_DEPTH => {
-            let parts = Vec::from_iter(parts.iter().filter_map(|part| value_of(part, terms, depth + 1)));
-            Some(terms.compound(Value::TUPLE, &parts))
+        Json::Object(fields) => {
+            fields.iter().for_each(|(key, field)| each_leaf(&format!("{name}.{key}"), field, visit))
         }
-        Json::Array(_) | Json::Object(_) => Some(terms.text(&json.to_string())),
+        Json::Array(members) => members.iter().for_each(|member| each_leaf(name, member, visit)),
+        leaf => visit(name, leaf),
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Program;
 use crate::rules::{Answer, Database, Engine, Limits, Proof, RelationId};
-use crate::term::{Relation, Result, Source, Terms};
+use crate::term::{Relation, Result, Source, Terms, Value};
 
 /// What a program knows, given what the host has told it. Relations are derived when they are asked for.
 #[derive(Clone, Debug)]
@@ -70,6 +70,11 @@ impl World {
     /// `name` stands for the text in messages.
     pub fn add_facts(&mut self, name: &str, text: &str) -> Result<()> {
         self.with_engine(|engine| engine.add_facts(&Source::new(name, text)))
+    }
+
+    /// Reads one value, as [`Terms::show`] writes it: `ask("tea",2)`.
+    pub fn term(&mut self, text: &str) -> Result<Value> {
+        self.with_engine(|engine| engine.term(text))
     }
 
     /// Answers a query, which is written as the body of a rule: `committed(Who, X), X != a`.

@@ -115,6 +115,12 @@ impl Rules {
             .map(|(at, signature)| (RelationId::new(at), signature))
     }
 
+    /// Whether any other relation is derived from this one.
+    pub fn is_read(&self, id: RelationId) -> bool {
+        let definition = &self.definitions[id.index()];
+        !definition.readers.is_empty() || self.strata[definition.stratum].members.len() > 1
+    }
+
     /// The relations that `#show` names, in order; `None` if there is no `#show` at all.
     pub fn shown(&self) -> Option<&[RelationId]> {
         self.shown.as_deref()

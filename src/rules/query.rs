@@ -42,6 +42,21 @@ impl Engine<'_> {
         Ok(Answer { columns: columns.unwrap_or_default(), rows })
     }
 
+    /// Reads one value, as [`Terms::show`](crate::term::Terms::show) writes it.
+    pub fn term(&mut self, text: &str) -> Result<Value> {
+        let (source, mut problems) = (Source::new("term", text), vec![]);
+        let value = with_stack(|| match &parse::query(&source, self.terms)?[..] {
+            [Node { parts, span, .. }] if parts.len() == 1 && !parts[0].is_condition() => {
+                let clause = lower(parts, &[], span, &self.rules.names, self.terms, &mut problems);
+                Ok(clause.and_then(|clause| clause.head[0].as_constant()))
+            }
+            _ => Ok::<_, Diagnostic>(None),
+        })?;
+        Error::unless_empty(problems)?;
+        let problem = || Diagnostic::new("syntax", "expected one value").at(&source.span(0..source.text.len()));
+        Ok(value.ok_or_else(problem)?)
+    }
+
     /// Adds facts to the rows given for relations of the program. If one is wrong, none is added.
     pub fn add_facts(&mut self, source: &Arc<Source>) -> Result<()> {
         let (rules, mut files) = (self.rules, RuleFiles::default());

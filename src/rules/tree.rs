@@ -80,6 +80,11 @@ impl Node {
         })
     }
 
+    /// Whether it cannot be a term.
+    pub fn is_condition(&self) -> bool {
+        matches!(self.kind, Kind::Not | Kind::Compare(_) | Kind::In)
+    }
+
     fn has_pool(&self) -> bool {
         matches!(self.kind, Kind::Pool) || self.parts.iter().any(Node::has_pool)
     }
