@@ -182,10 +182,10 @@ fn functor(v: &[Value], terms: &mut Terms) -> Option<Value> {
     }
 }
 
-/// A term or tuple with one more argument.
+/// A term or tuple with one more argument; a symbol counts as a term with none.
 fn append(v: &[Value], terms: &mut Terms) -> Option<Value> {
-    let View::Compound(name, arguments) = terms.view(v[0]) else { return None };
-    let arguments = [arguments, &v[1..]].concat();
+    let name = functor(v, terms)?;
+    let arguments = [parts(v[0], terms).unwrap_or_default(), &v[1..]].concat();
     Some(terms.compound(name, &arguments)).filter(|longer| terms.within_limits(*longer))
 }
 
