@@ -17,7 +17,6 @@ pub struct Linked {
     /// The last definition of each name.
     pub current: IndexMap<String, usize>,
     pub vocabulary: Vocabulary,
-    pub files: Vec<String>,
     /// Those found so far. An unknown name stands for any word, so that checking can go on.
     pub problems: Vec<Diagnostic>,
 }
@@ -40,7 +39,7 @@ pub fn link(entries: &[impl AsRef<str>], read: &dyn Fn(&str) -> io::Result<Strin
     let (reader, current, included) = Default::default();
     let mut linker = Linker { read, reader, rules: vec![], replaced: vec![], current, included, whole: true };
     for entry in entries {
-        linker.file(entry.as_ref(), None, 0);
+        linker.file(&Source::new("", "").beside(entry.as_ref()), None, 0);
     }
     let Linker { reader: Reader { vocabulary, names, mut problems }, mut rules, replaced, current, .. } = linker;
     if !linker.whole {
@@ -53,7 +52,7 @@ pub fn link(entries: &[impl AsRef<str>], read: &dyn Fn(&str) -> io::Result<Strin
             found
         });
     }
-    Ok(Linked { rules, current, vocabulary, files: linker.included.into_keys().collect(), problems })
+    Ok(Linked { rules, current, vocabulary, problems })
 }
 
 impl Linker<'_> {

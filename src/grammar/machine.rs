@@ -26,7 +26,7 @@ thread_local! {
 /// A rule that matched. Parents come before their children.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Node {
-    /// Its place in [`Grammar::rule_names`](super::Grammar::rule_names).
+    /// Named by [`Grammar::rule_name`](super::Grammar::rule_name).
     pub rule: usize,
     /// The tokens that it covers.
     pub tokens: std::ops::Range<usize>,

@@ -32,7 +32,6 @@ pub struct Grammar {
     names: Vec<Span>,
     current: IndexMap<String, usize>,
     openings: Openings,
-    files: Vec<String>,
 }
 
 /// A word, number or sign of an utterance.
@@ -67,23 +66,18 @@ pub struct Parse<'a> {
 impl Grammar {
     /// Reads the entry files and those that they include. Reports all their problems together.
     pub fn load(entries: &[impl AsRef<str>], read: &dyn Fn(&str) -> io::Result<String>) -> Result<Grammar> {
-        let link::Linked { rules, current, vocabulary, files, mut problems } = link::link(entries, read)?;
+        let link::Linked { rules, current, vocabulary, mut problems } = link::link(entries, read)?;
         let openings = Openings::new(&rules);
         problems.extend(openings.endless_loops(&rules));
         Error::unless_empty(problems)?;
         let machine = Machine::new(&rules, &openings);
         let names = rules.into_iter().map(|rule| rule.name).collect();
-        Ok(Grammar { machine, vocabulary, names, current, openings, files })
+        Ok(Grammar { machine, vocabulary, names, current, openings })
     }
 
-    /// The paths of the files that were read.
-    pub fn files(&self) -> &[String] {
-        &self.files
-    }
-
-    /// The name of each rule. A replaced rule and its replacement have the same one.
-    pub fn rule_names(&self) -> impl Iterator<Item = &str> {
-        self.names.iter().map(Span::text)
+    /// The name of a [`Node`]'s rule.
+    pub fn rule_name(&self, rule: usize) -> &str {
+        self.names[rule].text()
     }
 
     /// An index of this grammar's words and a `lexicon`. `ordinary` words are never respelt, nor respelt to.
@@ -116,7 +110,7 @@ impl Grammar {
     fn start_rule(&self, name: &str) -> Result<usize, Diagnostic> {
         match self.current.get(name) {
             None => Err(Diagnostic::new("unknown_name", format!("the grammar has no rule `{name}` to start from"))
-                .suggest(name, self.rule_names())),
+                .suggest(name, self.current.keys().map(String::as_str))),
             Some(rule) if self.openings.0[*rule].empty => {
                 Err(Diagnostic::new("endless", format!("the start rule `{name}` can match no words"))
                     .at(&self.names[*rule])

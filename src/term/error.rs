@@ -98,6 +98,14 @@ impl Error {
         if problems.is_empty() { Ok(()) } else { Err(Error(problems)) }
     }
 
+    /// Both results, or the problems of both.
+    pub fn both<A, B>(a: Result<A>, b: Result<B>) -> Result<(A, B)> {
+        match (a, b) {
+            (Err(a), Err(b)) => Err(Error([a.0, b.0].concat())),
+            (a, b) => Ok((a?, b?)),
+        }
+    }
+
     /// The code of the first problem.
     pub fn code(&self) -> &'static str {
         self.0[0].code

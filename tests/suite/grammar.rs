@@ -22,9 +22,11 @@ fn grammar(text: &str) -> Grammar {
 fn bracketed(grammar: &Grammar, start: &str, text: &str) -> String {
     let spelling = grammar.spelling([], []);
     let Parse { tokens, nodes, .. } = grammar.parse(text, &[start], &spelling).unwrap();
-    let names: Vec<_> = grammar.rule_names().collect();
     let shown = tokens.iter().enumerate().map(|(at, token)| {
-        let opened = nodes.iter().filter(|node| node.tokens.start == at).map(|node| format!("{}[", names[node.rule]));
+        let opened = nodes
+            .iter()
+            .filter(|node| node.tokens.start == at)
+            .map(|node| format!("{}[", grammar.rule_name(node.rule)));
         let closed = nodes.iter().filter(|node| node.tokens.end == at + 1).count();
         format!("{}{}{}", opened.collect::<String>(), token.spelt(), "]".repeat(closed))
     });

@@ -1,0 +1,100 @@
+//! A domain: its grammar, rules and models, loaded and checked.
+
+use std::cell::RefCell;
+use std::path::Path;
+use std::sync::Arc;
+use std::{fs, io};
+
+use serde::Serialize;
+
+use super::contract::Contract;
+use super::lexicon::Lexicon;
+use super::{Episode, Game, Session, Table, files};
+use crate::grammar::Grammar;
+use crate::program::{Program, Rows, World};
+use crate::term::{Error, Result};
+
+/// How to talk about one kind of thing. It never changes, and clones share it.
+#[derive(Clone)]
+pub struct Domain(pub(super) Arc<Loaded>);
+
+pub(super) struct Loaded {
+    pub grammar: Grammar,
+    pub contract: Contract,
+    /// Holds all that follows from the files alone.
+    pub world: World,
+    pub lexicon: Arc<Lexicon>,
+}
+
+impl Domain {
+    /// A domain that is compiled into the library.
+    pub fn builtin(name: &str) -> Result<Domain> {
+        Domain::from_files(&files::builtin_entries(name)?, &|path| files::read_builtin(path).map(String::from))
+    }
+
+    /// The domain in a folder, such as one that `whichone new` made.
+    pub fn load(folder: impl AsRef<Path>) -> Result<Domain> {
+        Domain::from_files(&files::folder_entries(folder.as_ref())?, &|path| fs::read_to_string(path))
+    }
+
+    /// A domain from these grammar, rule and model files and what they include, all fetched through `read`.
+    pub fn from_files(entries: &[impl AsRef<str>], read: &dyn Fn(&str) -> io::Result<String>) -> Result<Domain> {
+        let (grammars, others): (Vec<_>, Vec<_>) =
+            entries.iter().map(AsRef::as_ref).partition(|path| path.ends_with(".pest"));
+        let (grammar, program) =
+            Error::both(Grammar::load(&grammars, read), Program::load(&others, &Contract::inputs(), read))?;
+        let (contract, mut world) = (Contract::new(&program), World::new(&program));
+        world.freeze(&contract.all_given())?;
+        let lexicon = Lexicon::of(&mut world.clone(), &grammar, &contract, None)?;
+        Ok(Domain(Arc::new(Loaded { grammar, contract, world, lexicon })))
+    }
+
+    /// The names that [`Domain::builtin`] takes.
+    pub fn builtin_names() -> Vec<&'static str> {
+        files::builtin_names()
+    }
+
+    /// The path and text of each file of a built-in domain. Written into a folder, they load as the same domain.
+    pub fn builtin_files(name: &str) -> Result<Vec<(String, &'static str)>> {
+        let found = RefCell::new(vec![]);
+        Domain::from_files(&files::builtin_entries(name)?, &|path| {
+            let text = files::read_builtin(path)?;
+            found.borrow_mut().push((path.to_string(), text));
+            Ok(text.to_string())
+        })?;
+        Ok(found.into_inner())
+    }
+
+    /// Its rules and models.
+    pub fn program(&self) -> &Arc<Program> {
+        self.0.world.program()
+    }
+
+    /// Indexes the things to choose among. Each must serialise as an object.
+    pub fn with_items<T: Serialize>(&self, items: impl IntoIterator<Item = T>) -> Result<Table> {
+        let to_json = |(at, item)| {
+            serde_json::to_value(item).map_err(|cause| Error::new("bad_item", format!("item {at}: {cause}")))
+        };
+        self.with_rows(&items.into_iter().enumerate().map(to_json).collect::<Result<Vec<_>>>()?)
+    }
+
+    /// As [`Domain::with_items`], for rows that are already read.
+    pub fn with_rows(&self, rows: &(impl Rows + ?Sized)) -> Result<Table> {
+        Table::new(self, rows)
+    }
+
+    /// Has an episode's conversation again, with this domain's understanding of its words.
+    pub fn replay(&self, episode: &Episode) -> Result<Session> {
+        self.with_rows(&episode.items)?.replay(episode)
+    }
+
+    /// The facts at the end of an episode. Unlike [`Domain::replay`], it works out no belief that no rule asks for.
+    pub fn world_after(&self, episode: &Episode) -> Result<World> {
+        self.with_rows(&episode.items)?.world_after(episode)
+    }
+
+    /// A game to play with a person.
+    pub fn deal(&self, seed: u64) -> Result<Game> {
+        Game::deal(&self.0.contract, &mut self.0.world.clone(), seed)
+    }
+}

@@ -1,0 +1,36 @@
+//! Domains, their items, and conversations about them. See docs/domains.md.
+//!
+//! ```
+//! use serde_json::json;
+//! use whichone::Domain;
+//!
+//! let menu = ["green tea", "black tea", "coffee"].map(|name| json!({ "name": name }));
+//! let mut session = Domain::builtin("starter")?.with_items(menu)?.start()?;
+//! session.hear("tea, please")?;
+//! assert_eq!(session.act()?.say.unwrap(), "Green tea or black tea?");
+//! session.hear("the latter")?;
+//! assert_eq!(session.act()?.select, Some(1));
+//! # Ok::<(), whichone::term::Error>(())
+//! ```
+
+mod acting;
+mod contract;
+mod conversation;
+mod domain;
+mod episode;
+mod files;
+mod game;
+mod hearing;
+mod lexicon;
+mod scene;
+mod session;
+mod table;
+
+pub use acting::{Action, Choice};
+pub use conversation::{Attached, Chance, Reply};
+pub use domain::Domain;
+pub use episode::{Episode, Settings, Side, Turn, Version};
+pub use game::{Game, Hand};
+pub use scene::{Scene, Shape};
+pub use session::{MAX_TURNS, Session};
+pub use table::Table;

@@ -1,0 +1,144 @@
+//! A conversation is its list of turns. Everything else is derived from it.
+
+use super::conversation::Conversation;
+use super::hearing::Understood;
+use super::{Action, Attached, Episode, Reply, Scene, Settings, Side, Table, Turn};
+use crate::grammar::MAX_BYTES;
+use crate::program::World;
+use crate::term::{Diagnostic, Result};
+
+/// The most turns in one session.
+pub const MAX_TURNS: usize = 1000;
+
+/// The most items that an episode repeats.
+const MAX_EPISODE_ITEMS: usize = 1000;
+
+/// One conversation about a [`Table`]. A call that fails changes nothing.
+#[derive(Clone)]
+pub struct Session {
+    table: Table,
+    settings: Settings,
+    turns: Vec<Turn>,
+    conversation: Conversation,
+}
+
+impl Session {
+    pub(super) fn new(table: Table, conversation: Conversation, settings: Settings) -> Session {
+        Session { table, settings, turns: vec![], conversation }
+    }
+
+    /// The partner said this.
+    pub fn hear(&mut self, text: &str) -> Result<Reply> {
+        self.take(Turn::text(Side::Partner, text))
+    }
+
+    /// The partner pressed the button for an option of the last question, counted from 0.
+    pub fn hear_option(&mut self, index: usize) -> Result<Reply> {
+        self.take(Turn { by: Side::Partner, option: Some(index), ..Turn::default() })
+    }
+
+    /// Our side said this, in the host's own words.
+    pub fn said(&mut self, text: &str) -> Result<Reply> {
+        self.take(Turn::text(Side::Me, text))
+    }
+
+    /// Adds any turn. Text that would leave no possible belief, or pass a limit, is kept as not understood.
+    pub fn take(&mut self, mut turn: Turn) -> Result<Reply> {
+        self.check_room()?;
+        if let Some(text) = &mut turn.text {
+            // Enough is kept for a replay to find it too long as well.
+            text.truncate(text.ceil_char_boundary(MAX_BYTES + 1));
+            text.shrink_to_fit();
+        }
+        let is_text = turn.moves.is_empty() && turn.option.is_none();
+        let reply = match self.advance(&turn, Conversation::understand) {
+            Err(error) if is_text && matches!(error.code(), "impossible" | "limit") => {
+                self.advance(&turn, Conversation::pass_over)
+            }
+            result => result,
+        }?;
+        self.turns.push(turn);
+        Ok(reply)
+    }
+
+    /// The engine takes its turn.
+    pub fn act(&mut self) -> Result<Action> {
+        self.check_room()?;
+        let mut conversation = self.conversation.clone();
+        let (turn, action) = conversation.act()?;
+        self.conversation = conversation;
+        self.turns.extend(turn);
+        Ok(action)
+    }
+
+    /// Takes back the last turn, if there is one.
+    pub fn undo(&mut self) -> Result<Option<Turn>> {
+        let mut episode = self.without_items();
+        let last = episode.turns.pop();
+        *self = self.table.replay(&episode)?;
+        Ok(last)
+    }
+
+    /// The belief now, with no new moves.
+    pub fn reply(&mut self) -> Result<Reply> {
+        self.conversation.reply(&Understood::default())
+    }
+
+    /// The turns so far.
+    pub fn turns(&self) -> &[Turn] {
+        &self.turns
+    }
+
+    /// The items that it is about.
+    pub fn table(&self) -> &Table {
+        &self.table
+    }
+
+    /// The conversation as data, to log or replay. The items are left out if there are more than 1,000.
+    pub fn episode(&self) -> Episode {
+        let items = if self.table.len() <= MAX_EPISODE_ITEMS { self.table.items() } else { vec![] };
+        Episode { items, ..self.without_items() }
+    }
+
+    /// What each side stands by: who, and what.
+    pub fn commitments(&mut self) -> Result<Vec<(String, String)>> {
+        let Conversation { domain, world, .. } = &mut self.conversation;
+        let rows = domain.0.contract.committed.get(world)?;
+        Ok(rows.iter().map(|[who, what]| (world.terms().plain(*who), world.terms().show(*what).to_string())).collect())
+    }
+
+    /// The discourse graph's moves, in order of speaking.
+    pub fn tree(&self) -> Vec<Attached> {
+        self.conversation.tree()
+    }
+
+    /// The picture that the rules draw, if they draw one.
+    pub fn scene(&mut self) -> Result<Option<Scene>> {
+        Scene::draw(&self.conversation.domain.0.contract, &mut self.conversation.world)
+    }
+
+    /// The facts as they stand, to query and explain. What is changed here is no turn, and no replay repeats it.
+    pub fn world(&mut self) -> &mut World {
+        &mut self.conversation.world
+    }
+
+    fn advance(&mut self, turn: &Turn, read: fn(&mut Conversation, &Turn) -> Result<Understood>) -> Result<Reply> {
+        let mut conversation = self.conversation.clone();
+        let understood = read(&mut conversation, turn)?;
+        conversation.add(turn.by, &understood);
+        let reply = conversation.reply(&understood)?;
+        self.conversation = conversation;
+        Ok(reply)
+    }
+
+    fn without_items(&self) -> Episode {
+        Episode { settings: self.settings.clone(), turns: self.turns.clone(), ..Episode::default() }
+    }
+
+    fn check_room(&self) -> Result<(), Diagnostic> {
+        if self.turns.len() < MAX_TURNS {
+            return Ok(());
+        }
+        Err(Diagnostic::new("limit", format!("this session has had its {MAX_TURNS} turns")).hint("start a new one"))
+    }
+}

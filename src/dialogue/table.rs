@@ -1,0 +1,152 @@
+//! A domain with its items, indexed once for any number of sessions.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value as Json};
+
+use super::contract::{Given, Read};
+use super::conversation::Conversation;
+use super::lexicon::Lexicon;
+use super::{Domain, Episode, Session, Settings};
+use crate::program::{Limits, Records, Rows, World};
+use crate::term::{Diagnostic, Error, Relation, Result, Terms, Value, View};
+
+/// The things to choose among. It never changes, and clones share it.
+#[derive(Clone)]
+pub struct Table(Arc<Indexed>);
+
+struct Indexed {
+    domain: Domain,
+    /// Holds all that follows from the items alone.
+    world: World,
+    lexicon: Arc<Lexicon>,
+    len: usize,
+    fields: Arc<Relation>,
+}
+
+impl Table {
+    pub(super) fn new(domain: &Domain, rows: &(impl Rows + ?Sized)) -> Result<Table> {
+        let (contract, mut world) = (&domain.0.contract, domain.0.world.clone());
+        let Records { indexes, fields, columns } = rows.records(world.terms_mut())?;
+        let (len, fields) = (indexes.len(), Arc::new(fields));
+        world.set(contract.item.0, indexes);
+        world.set(contract.column.0, columns);
+        world.set(contract.field.0, fields.clone());
+
+        let invalid = contract.invalid_item.get(&mut world)?;
+        let plain = |value| world.terms().plain(value);
+        let problem =
+            |[item, why]: [Value; 2]| Diagnostic::new("bad_item", format!("item {}: {}", plain(item), plain(why)));
+        Error::unless_empty(invalid.into_iter().map(problem).collect())?;
+
+        let mut varying = contract.all_given();
+        varying.retain(|id| ![contract.item.0, contract.field.0, contract.column.0].contains(id));
+        world.freeze(&varying)?;
+        let lexicon = Lexicon::of(&mut world, &domain.0.grammar, contract, Some(&domain.0.lexicon))?;
+        Ok(Table(Arc::new(Indexed { domain: domain.clone(), world, lexicon, len, fields })))
+    }
+
+    /// The number of items.
+    pub fn len(&self) -> usize {
+        self.0.len
+    }
+
+    /// Whether there are no items.
+    pub fn is_empty(&self) -> bool {
+        self.0.len == 0
+    }
+
+    /// The items, as the rules see them.
+    pub fn items(&self) -> Vec<Json> {
+        let (terms, mut items) = (self.0.world.terms(), vec![Json::Object(Map::new()); self.0.len]);
+        for row in self.0.fields.rows() {
+            let field = &mut items[row[0].as_count().expect("it is an index")][terms.plain(row[1])];
+            *field = match (field.take(), to_json(row[2], terms)) {
+                (Json::Null, value) => value,
+                (Json::Array(members), value) => members.into_iter().chain([value]).collect(),
+                (first, value) => Json::Array(vec![first, value]),
+            };
+        }
+        items
+    }
+
+    /// A new conversation, with the domain's own role and policy.
+    pub fn start(&self) -> Result<Session> {
+        self.start_with(Settings::default())
+    }
+
+    /// A new conversation.
+    pub fn start_with(&self, settings: Settings) -> Result<Session> {
+        Ok(Session::new(self.clone(), self.open(&settings)?, settings))
+    }
+
+    /// As [`Domain::replay`], with these items in place of the episode's.
+    pub fn replay(&self, episode: &Episode) -> Result<Session> {
+        let mut session = self.start_with(episode.settings.clone())?;
+        for (number, turn) in (1..).zip(&episode.turns) {
+            session.take(turn.clone()).map_err(|error| error.within(format_args!("turn {number}")))?;
+        }
+        Ok(session)
+    }
+
+    /// As [`Domain::world_after`], with these items in place of the episode's.
+    pub fn world_after(&self, episode: &Episode) -> Result<World> {
+        let mut conversation = self.open(&episode.settings)?;
+        for (number, turn) in (1..).zip(&episode.turns) {
+            let understood =
+                conversation.understand(turn).map_err(|error| error.within(format_args!("turn {number}")))?;
+            conversation.add(turn.by, &understood);
+        }
+        Ok(conversation.world)
+    }
+
+    fn open(&self, settings: &Settings) -> Result<Conversation> {
+        let Indexed { domain, world, lexicon, len, .. } = &*self.0;
+        let (contract, mut world) = (&domain.0.contract, world.clone());
+        if let Some(target) = settings.target.filter(|target| target >= len) {
+            return Err(Error::new("bad_request", format!("the target is item {target}, but there are {len} items")));
+        }
+        contract.target.set(&mut world, settings.target.map(|target| [Value::count(target)]));
+        choose(&mut world, contract.role, contract.known_role, settings.role.as_deref())?;
+        choose(&mut world, contract.policy, contract.known_policy, settings.policy.as_deref())?;
+        world.limit(Limits::TURN);
+        if !settings.facts.is_empty() {
+            let stopped = |fact: &String| format!("{}.\n", fact.trim_end().trim_end_matches('.'));
+            let facts = settings.facts.iter().filter(|fact| !fact.trim().is_empty());
+            world.add_facts("facts", &facts.map(stopped).collect::<String>())?;
+        }
+        let lexicon = Lexicon::of(&mut world, &domain.0.grammar, contract, Some(lexicon))?;
+
+        let invalid = contract.invalid_start.get(&mut world)?;
+        Error::unless_empty(
+            invalid.iter().map(|[why]| Diagnostic::new("bad_request", world.terms().plain(*why))).collect(),
+        )?;
+        Ok(Conversation::new(domain.clone(), lexicon, world, *len, settings.seed))
+    }
+}
+
+/// Gives the role or policy that the host named, if the domain knows it.
+fn choose(world: &mut World, given: Given<1>, known: Read<1>, name: Option<&str>) -> Result<()> {
+    let Some(name) = name else { return Ok(()) };
+    let known = known.get(world)?;
+    let names: Vec<_> = known.iter().map(|[known]| world.terms().plain(*known).replace('_', "-")).collect();
+    let Some(at) = names.iter().position(|known| *known == name.replace('_', "-")) else {
+        let kind = &world.program().signature(given.0).name;
+        let hint =
+            if names.is_empty() { format!("it has no known_{kind}") } else { format!("it has: {}", names.join(", ")) };
+        let problem = Diagnostic::new("unknown_name", format!("this domain has no {kind} `{name}`")).hint(hint);
+        return Err(problem.suggest(name, names.iter().map(String::as_str)).into());
+    };
+    given.set(world, [known[at]]);
+    Ok(())
+}
+
+/// The inverse of reading an item's field.
+pub(super) fn to_json(value: Value, terms: &Terms) -> Json {
+    match terms.view(value) {
+        View::Number(number) if number as i64 as f64 == number && number.abs() < 1e18 => Json::from(number as i64),
+        View::Number(number) => Json::from(number),
+        _ if value.as_operand().is_some() => Json::Bool(value == Value::TRUE),
+        _ => Json::String(terms.plain(value)),
+    }
+}
