@@ -1,5 +1,6 @@
 //! The `whichone` command: a thin user of the library.
 
+mod files;
 mod run;
 
 use std::io;

@@ -13,10 +13,12 @@
 
 mod load;
 mod records;
+mod sheet;
 mod world;
 
 pub use load::Program;
 pub use records::{Records, Rows};
+pub use sheet::Sheet;
 pub use world::World;
 
 pub use crate::rules::{Answer, Limits, Proof, RelationId};

@@ -4,6 +4,8 @@ use serde_json::Value as Json;
 
 use crate::term::{Diagnostic, Relation, Result, Terms, Value};
 
+pub(super) const OBJECT_HINT: &str = r#"write each as {"name": "lamp", "room": "hall"}"#;
+
 /// Rows as relations.
 #[derive(Clone, Debug)]
 pub struct Records {
@@ -21,6 +23,32 @@ impl Records {
         let columns = Relation::from_rows(2, (1..).zip(names).map(|(at, name)| [Value::count(at), name]));
         Records { indexes, fields, columns }
     }
+
+    /// `read` gives the value of a text in a named field.
+    pub(super) fn of_objects(
+        rows: &[Json],
+        terms: &mut Terms,
+        read: impl Fn(&str, &str, &mut Terms) -> Option<Value>,
+    ) -> Result<Records> {
+        let (mut fields, mut names) = (Relation::new(3), Relation::new(1));
+        for (at, row) in rows.iter().enumerate() {
+            if !row.is_object() {
+                let problem = Diagnostic::new("bad_item", format!("item {at} is not an object with named fields"));
+                return Err(problem.hint(OBJECT_HINT).into());
+            }
+            each_leaf("", row, &mut |name, leaf| {
+                let value = match leaf {
+                    Json::Bool(truth) => Some(Value::truth(*truth)),
+                    Json::String(text) => read(name, text, terms),
+                    _ => leaf.as_f64().and_then(Value::number),
+                };
+                let name = terms.text(name);
+                names.insert(&[name]);
+                value.into_iter().for_each(|value| _ = fields.insert(&[Value::count(at), name, value]));
+            });
+        }
+        Ok(Records::new(rows.len(), fields, names.rows().map(|name| name[0])))
+    }
 }
 
 /// Anything that holds rows with named fields.
@@ -31,25 +59,7 @@ pub trait Rows {
 
 impl Rows for [Json] {
     fn records(&self, terms: &mut Terms) -> Result<Records> {
-        let (mut fields, mut names) = (Relation::new(3), Relation::new(1));
-        for (at, row) in self.iter().enumerate() {
-            let object = row.as_object().ok_or_else(|| {
-                Diagnostic::new("bad_item", format!("item {at} is not an object with named fields"))
-                    .hint(r#"write each as {"name": "lamp", "room": "hall"}"#)
-            })?;
-            let mut add = |name: &str, leaf: &Json| {
-                let name = terms.text(name);
-                names.insert(&[name]);
-                let value = match leaf {
-                    Json::Bool(truth) => Some(Value::truth(*truth)),
-                    Json::String(text) => Some(terms.text(text)),
-                    _ => leaf.as_f64().and_then(Value::number),
-                };
-                value.into_iter().for_each(|value| _ = fields.insert(&[Value::count(at), name, value]));
-            };
-            object.iter().for_each(|(name, field)| each_leaf(name, field, &mut add));
-        }
-        Ok(Records::new(self.len(), fields, names.rows().map(|name| name[0])))
+        Records::of_objects(self, terms, |_, text, terms| Some(terms.text(text)))
     }
 }
 
@@ -60,8 +70,9 @@ impl Rows for Vec<Json> {
 }
 
 /// The fields of a nested object are named with dots: `address.city`.
-fn each_leaf(name: &str, json: &Json, visit: &mut impl FnMut(&str, &Json)) {
+pub(super) fn each_leaf<'a>(name: &str, json: &'a Json, visit: &mut impl FnMut(&str, &'a Json)) {
     match json {
+        Json::Object(fields) if name.is_empty() => fields.iter().for_each(|(key, field)| each_leaf(key, field, visit)),
         Json::Object(fields) => {
             fields.iter().for_each(|(key, field)| each_leaf(&format!("{name}.{key}"), field, visit))
         }

@@ -5,3 +5,4 @@ mod grammar;
 mod rules;
 mod rules_oracle;
 mod session;
+mod sheets;
