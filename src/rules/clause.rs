@@ -37,7 +37,7 @@ pub enum Test {
 #[derive(Clone, Debug)]
 pub struct Aggregate {
     pub fold: Fold,
-    /// A variable that nothing else binds.
+    /// The variable that stands in its place.
     pub result: Slot,
     /// The variables that it shares with the rest of the rule.
     pub shared: Vec<Slot>,

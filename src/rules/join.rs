@@ -123,7 +123,7 @@ impl Join<'_> {
                 let sides = self.eval(left).zip(self.eval(right));
                 sides.is_some_and(|(left, right)| comparison.holds(self.terms.compare(left, right)) == *truth)
             }
-            Step::Gather(gather) => self.gather(gather)?.map(|result| self.slots[gather.result] = result).is_some(),
+            Step::Gather(gather) => self.gather(gather)?.is_some_and(|result| self.matches(&gather.pattern, result)),
             Step::Member(pattern, collection, quantifier) => {
                 return self.member(pattern, collection, *quantifier, rest);
             }

@@ -55,6 +55,8 @@ pub struct Scan {
 pub struct Gather {
     pub fold: Fold,
     pub result: Slot,
+    /// Binds the result, or checks it if an `=` has already said what it must be.
+    pub pattern: Pattern,
     pub shared: Vec<Slot>,
     /// The steps of each element, ending in [`Step::Collect`].
     pub elements: Vec<Vec<Step>>,
@@ -217,8 +219,8 @@ impl Planner<'_> {
         let repeats_matter =
             matches!(fold, Fold::Count | Fold::Sum) && !matches!(&elements[..], [only] if never_repeats(only));
         let width = elements.iter().map(|element| element.tuple.len()).max().filter(|_| repeats_matter);
-        self.bound[*result] = true;
-        Ok(Gather { fold: *fold, result: *result, shared: shared.clone(), elements: plans, width })
+        let pattern = self.pattern(&Expr::Variable(*result));
+        Ok(Gather { fold: *fold, result: *result, pattern, shared: shared.clone(), elements: plans, width })
     }
 
     fn pattern(&mut self, expr: &Expr) -> Pattern {

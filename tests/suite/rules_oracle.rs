@@ -24,7 +24,7 @@ struct Rule {
     positive: Vec<Atom>,
     negated: Option<Atom>,
     less: Option<[usize; 2]>,
-    /// At least two values stand beside this argument in this relation.
+    /// Exactly two values stand beside this argument in this relation.
     counted: Option<(usize, usize)>,
 }
 
@@ -58,7 +58,7 @@ fn written(rule: &Rule) -> String {
     let atom = |(relation, [a, b]): &Atom| format!("r{relation}({}, {})", names[*a], names[*b]);
     let body = (rule.negated.iter().map(|negated| format!("not {}", atom(negated))))
         .chain(rule.less.map(|[a, b]| format!("{} < {}", names[a], names[b])))
-        .chain(rule.counted.map(|(relation, at)| format!("#count {{ A : r{relation}({}, A) }} >= 2", names[at])))
+        .chain(rule.counted.map(|(relation, at)| format!("#count {{ A : r{relation}({}, A) }} = 2", names[at])))
         .chain(rule.positive.iter().map(atom));
     format!("{} :- {}.\n", atom(&rule.head), Vec::from_iter(body).join(", "))
 }
@@ -71,7 +71,7 @@ fn consequence(rule: &Rule, values: [usize; 4], facts: &Facts) -> Option<Atom> {
     let holds = rule.positive.iter().all(|atom| count(atom) > 0)
         && rule.negated.is_none_or(|atom| count(&atom) == 0)
         && rule.less.is_none_or(|[a, b]| values[a] < values[b])
-        && rule.counted.is_none_or(|(relation, at)| count(&(relation, [at, 4])) >= 2);
+        && rule.counted.is_none_or(|(relation, at)| count(&(relation, [at, 4])) == 2);
     holds.then(|| (rule.head.0, rule.head.1.map(|at| values[at])))
 }
 
