@@ -61,16 +61,22 @@ fn yes_and_no_in_their_variety() {
     all_mean(
         asked,
         "yes | YEP!! | yse | yeaah | uh-huh | ok | Sure. | that’s it | thats the one | yes please | of course | exactly
-         | that is correct | you got it | sounds good | why not | I think so | um, yeah, thanks | corect | right",
+         | that is correct | you got it | sounds good | why not | I think so | um, yeah, thanks | corect | right
+         | yes, that's the one | that will do | ok then",
         "yes",
     );
     all_mean(
         asked,
         "no | Nope. | nah | nooo | no, sorry | no thanks | not okay | that isn't right | not quite | not that one
-         | I don't think so | wrong one | definitely not | it's not | that's not it | not really | don't | not good",
+         | I don't think so | wrong one | definitely not | it's not | that's not it | not really | don't | not good
+         | no, it isn't | that doesn't sound right | I am not okay with that | I don't think that's correct at all",
         "no",
     );
-    all_mean(asked, "I don't know | dunno | not sure | no idea, sorry | i cant remember | I'm not too sure", "unsure");
+    all_mean(
+        asked,
+        "I don't know | dunno | not sure | no idea, sorry | i cant remember | can't say that's right",
+        "unsure",
+    );
     all_mean(asked, "no, black | no black | Nope. Black. | no, I said black | no, I meant black", "no describe(black)");
     all_mean(asked, "the other one | other | something else", "other");
     all_mean(asked, "huh? | what | ?? | I don't understand | sorry? | come again?", "pardon");
@@ -83,13 +89,15 @@ fn options_are_picked_by_position() {
     let asked = "tea / >Green, black or iced?";
     all_mean(asked, "second | the second one | 2nd | 2 | two | number two | option 2 please | the secnod", "choose(2)");
     all_mean(asked, "the last one | the latter | last", "choose(last)");
-    all_mean(asked, "the former | one | the first, I think | ah, then the 1st", "choose(1)");
+    all_mean(asked, "the former | one | the first, I think | ah, then the 1st | let's go with the first", "choose(1)");
     all_mean(asked, "not the first | anything but the first one", "exclude(1)");
-    all_mean(asked, "neither the first nor the third", "exclude(1) exclude(3)");
+    all_mean(asked, "neither the first nor the third | not the first or third", "exclude(1) exclude(3)");
     all_mean(asked, "neither | none of those | neither one | not any of them | none of the above", "no");
     all_mean(asked, "both | all of them | all three", "all");
+    all_mean(asked, "either | any of them | whichever is fine | I don't mind", "any");
+    all_mean(asked, "the first or the third | 1 and 3", "either(1,3)");
     all_mean(asked, "first flush", "describe(first flush)");
-    all_mean(asked, "which month comes first?", "digress");
+    all_mean(asked, "which month comes first? | what time is it", "digress");
     assert_eq!(talk(asked).hear("the fifth").unwrap().unused, ["the", "fifth"]);
 }
 
@@ -118,6 +126,8 @@ fn answers_commit_their_speaker() {
         (">Green or iced? / yes", "one_of(ask(green,iced))"),
         (">Green or iced? / both", "all_of(ask(green,iced))"),
         (">Green or iced? / no idea", "unsure_of(ask(green,iced))"),
+        (">Green? / no, no idea", "unsure_of(ask(green))"),
+        (">Green, black or iced? / first or last", "one_of(ask(green,iced))"),
         (">Green or iced? / neither", "rejected(green) rejected(iced)"),
         (">Green or iced? / the iced one", "confirmed(iced)"),
         (">Green or iced? / no, the second", "confirmed(iced) rejected(green)"),
