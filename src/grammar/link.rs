@@ -5,7 +5,7 @@ use std::io;
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
-use super::syntax::{self, BUILT_IN, Definition, Expr, Reader};
+use super::syntax::{self, BUILT_IN, Definition, Expr, Leaves, Reader};
 use super::vocabulary::Vocabulary;
 use crate::term::syntax::MAX_NESTING;
 use crate::term::{Diagnostic, Error, Result, Source, Span};
@@ -105,6 +105,10 @@ impl Linker<'_> {
             _ => None,
         };
         self.reader.problems.extend(problem);
+        if let Some(earlier) = replaced {
+            // Only `SUPER` calls it now, and the rule that does makes the node.
+            self.rules[earlier].leaves = Leaves::OnlyChildren;
+        }
         self.replaced.push(replaced);
         self.rules.push(definition);
     }

@@ -51,7 +51,7 @@ fn literals_match_whole_words_and_the_rest_is_skipped() {
 #[test]
 fn an_includer_replaces_and_extends_rules() {
     let main = ("g/main.pest", "// #include \"../lib/base.pest\"\r\nx = { SUPER | \"b\" }  y = { \"d\" }");
-    let both = load(&[main, ("lib/base.pest", "\u{feff}s = _{ x | y }  x = _{ \"a\" }  y = { \"c\" }")]).unwrap();
+    let both = load(&[main, ("lib/base.pest", "\u{feff}s = _{ x | y }  x = { \"a\" }  y = { \"c\" }")]).unwrap();
     assert_snapshot!(bracketed(&both, "s", "a b c d"), @"x[a] x[b] c y[d]");
 }
 
