@@ -1,9 +1,18 @@
 //! The `whichone` command: a thin user of the library.
 
 mod files;
+mod lines;
+mod log;
+mod new;
+mod picture;
+mod play;
+mod repl;
 mod run;
+mod serve;
+mod test;
+mod views;
 
-use std::io;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -12,7 +21,12 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(version)]
 enum Command {
+    Play(play::Play),
+    Repl(repl::Repl),
     Run(run::Run),
+    New(new::New),
+    Test(test::Test),
+    Serve(serve::Serve),
 }
 
 /// Why a command stopped early.
@@ -39,14 +53,21 @@ impl From<io::Error> for Failure {
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
+        Command::Play(command) => command.run(),
+        Command::Repl(command) => command.run(),
         Command::Run(command) => command.run(),
+        Command::New(command) => command.run(),
+        Command::Test(command) => command.run(),
+        Command::Serve(command) => command.run(),
     };
-    match outcome {
+    let message = match outcome {
         Ok(()) => return ExitCode::SUCCESS,
         // Whoever was reading has seen enough.
         Err(Failure::Stream(error)) if error.kind() == io::ErrorKind::BrokenPipe => return ExitCode::SUCCESS,
-        Err(Failure::Stream(error)) => eprintln!("error: {error}"),
-        Err(Failure::Problem(error)) => eprintln!("{error}"),
-    }
+        Err(Failure::Stream(error)) => format!("error: {error}"),
+        Err(Failure::Problem(error)) => error.to_string(),
+    };
+    // There is nowhere left to report a failure to report.
+    let _ = writeln!(io::stderr(), "{message}");
     ExitCode::FAILURE
 }

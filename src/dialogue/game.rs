@@ -3,9 +3,8 @@
 use serde_json::Value as Json;
 
 use super::contract::Contract;
-use super::table::to_json;
 use super::{Settings, Side};
-use crate::program::World;
+use crate::program::{World, to_json};
 use crate::term::{Diagnostic, Result};
 
 /// What each side starts a game with.

@@ -8,8 +8,8 @@ use super::contract::{Given, Read};
 use super::conversation::Conversation;
 use super::lexicon::Lexicon;
 use super::{Domain, Episode, Session, Settings};
-use crate::program::{Limits, Records, Rows, World};
-use crate::term::{Diagnostic, Error, Relation, Result, Terms, Value, View};
+use crate::program::{Limits, Records, Rows, World, to_json};
+use crate::term::{Diagnostic, Error, Relation, Result, Value};
 
 /// The things to choose among. It never changes, and clones share it.
 #[derive(Clone)]
@@ -139,14 +139,4 @@ fn choose(world: &mut World, given: Given<1>, known: Read<1>, name: Option<&str>
     };
     given.set(world, [known[at]]);
     Ok(())
-}
-
-/// The inverse of reading an item's field.
-pub(super) fn to_json(value: Value, terms: &Terms) -> Json {
-    match terms.view(value) {
-        View::Number(number) if number as i64 as f64 == number && number.abs() < 1e18 => Json::from(number as i64),
-        View::Number(number) => Json::from(number),
-        _ if value.as_operand().is_some() => Json::Bool(value == Value::TRUE),
-        _ => Json::String(terms.plain(value)),
-    }
 }

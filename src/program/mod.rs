@@ -17,7 +17,7 @@ mod sheet;
 mod world;
 
 pub use load::Program;
-pub use records::{Records, Rows};
+pub use records::{Records, Rows, to_json};
 pub use sheet::Sheet;
 pub use world::World;
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 
-use crate::term::{Diagnostic, Relation, Result, Terms, Value};
+use crate::term::{Diagnostic, Relation, Result, Terms, Value, View};
 
 pub(super) const OBJECT_HINT: &str = r#"write each as {"name": "lamp", "room": "hall"}"#;
 
@@ -78,5 +78,15 @@ pub(super) fn each_leaf<'a>(name: &str, json: &'a Json, visit: &mut impl FnMut(&
         }
         Json::Array(members) => members.iter().for_each(|member| each_leaf(name, member, visit)),
         leaf => visit(name, leaf),
+    }
+}
+
+/// The inverse of reading a field. A term or set becomes its text.
+pub fn to_json(value: Value, terms: &Terms) -> Json {
+    match terms.view(value) {
+        View::Number(number) if number as i64 as f64 == number && number.abs() < 1e18 => Json::from(number as i64),
+        View::Number(number) => Json::from(number),
+        _ if value.as_operand().is_some() => Json::Bool(value == Value::TRUE),
+        _ => Json::String(terms.plain(value)),
     }
 }
