@@ -1,5 +1,6 @@
 //! The `whichone` command: a thin user of the library.
 
+mod check;
 mod files;
 mod lines;
 mod log;
@@ -25,6 +26,7 @@ enum Command {
     Repl(repl::Repl),
     Run(run::Run),
     New(new::New),
+    Check(check::Check),
     Test(test::Test),
     Serve(serve::Serve),
 }
@@ -57,6 +59,7 @@ fn main() -> ExitCode {
         Command::Repl(command) => command.run(),
         Command::Run(command) => command.run(),
         Command::New(command) => command.run(),
+        Command::Check(command) => command.run(),
         Command::Test(command) => command.run(),
         Command::Serve(command) => command.run(),
     };

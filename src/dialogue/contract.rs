@@ -25,6 +25,11 @@ macro_rules! contract {
                 vec![$(Signature::new(stringify!($given).trim_start_matches("r#"), $width)),*]
             }
 
+            /// What the engine looks for in a program.
+            pub fn outputs() -> Vec<Signature> {
+                vec![$(Signature::new(stringify!($read), $arity)),*]
+            }
+
             pub fn new(program: &Program) -> Contract {
                 let find = |name: &str, arity| program.relation(name.trim_start_matches("r#"), arity);
                 Contract {

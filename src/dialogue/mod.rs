@@ -14,6 +14,7 @@
 //! ```
 
 mod acting;
+mod check;
 mod contract;
 mod conversation;
 mod domain;

@@ -81,6 +81,11 @@ impl Program {
         self.rules.is_read(id)
     }
 
+    /// A rule or fact of this relation, if the files have one.
+    pub fn place(&self, id: RelationId) -> Option<&Span> {
+        self.rules.place(id)
+    }
+
     /// The paths that were read.
     pub fn files(&self) -> &[String] {
         &self.files

@@ -121,6 +121,14 @@ impl Rules {
         !definition.readers.is_empty() || self.strata[definition.stratum].members.len() > 1
     }
 
+    /// A rule or fact of this relation, if the files have one.
+    pub fn place(&self, id: RelationId) -> Option<&Span> {
+        let definition = &self.definitions[id.index()];
+        let Stratum { members, rules, .. } = &self.strata[definition.stratum];
+        let rule = rules.iter().find(|rule| members[rule.target] == id);
+        rule.map(|rule| &rule.clause.span).or(definition.written.spans.first())
+    }
+
     /// The relations that `#show` names, in order; `None` if there is no `#show` at all.
     pub fn shown(&self) -> Option<&[RelationId]> {
         self.shown.as_deref()

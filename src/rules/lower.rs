@@ -43,7 +43,8 @@ impl Names {
             let known = self.relations.iter().map(|other| other.name.as_str());
             return Diagnostic::new("unknown_name", format!("nothing defines the relation `{wanted}`"))
                 .hint(format!("if it may have no rules, write `#defined {wanted}.`"))
-                .suggest(&wanted.name, known.chain(Builtin::names().map(|name| -> &str { name })));
+                .suggest(&wanted.name, Builtin::names().map(|name| -> &str { name }))
+                .suggest(&wanted.name, known);
         }
         Diagnostic::new("wrong_arity", format!("`{}` does not take {}", wanted.name, arguments(wanted.arity)))
             .hint(format!("there is {}", namesakes.join(" and ")))

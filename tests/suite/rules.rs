@@ -189,3 +189,15 @@ fn an_external_is_computed_only_when_needed_and_out_of_date() {
     assert_eq!(after_setting(seen, 1, 2), (Some(2), 1));
     assert_eq!(after_setting(seen, 1, 3), (Some(3), 2));
 }
+
+#[test]
+fn the_reference_is_true() {
+    let page = include_str!("../../docs/rules.md");
+    let block = |kind| page.split(kind).skip(1).map(|rest| rest.split("```").next().unwrap().trim());
+    for (rules, output) in block("```prolog").zip(block("```output")) {
+        assert_eq!(shown(&mut world(rules, &[]).unwrap()).unwrap().replace('\n', ".\n") + ".", output);
+    }
+    for name in whichone::term::Builtin::names() {
+        assert!(page.contains(&format!("`{name}(")) || page.contains(&format!("`{name}`")), "{name} is not described");
+    }
+}

@@ -112,7 +112,11 @@ impl Shell {
         match Vec::from_iter(self.command_names().filter(|name| name.starts_with(typed)))[..] {
             _ if !typed.starts_with(':') => Ok(typed),
             [only] => Ok(only),
-            [] => Err(Diagnostic::new("unknown_name", format!("there is no command `{typed}` here"))
+            [] if TALK_COMMANDS.iter().any(|(usage, _)| usage.starts_with(typed)) => {
+                Err(Diagnostic::new("unknown_name", format!("`{typed}` needs a domain"))
+                    .hint("start with `whichone repl DOMAIN`"))
+            }
+            [] => Err(Diagnostic::new("unknown_name", format!("there is no command `{typed}`"))
                 .hint(":help lists them")
                 .suggest(typed, self.command_names().map(|name| -> &str { name }))),
             ref several => Err(Diagnostic::new("unknown_name", format!("`{typed}` could be {}", several.join(" or ")))),
