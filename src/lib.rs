@@ -3,6 +3,7 @@
 pub mod dialogue;
 pub mod discourse;
 pub mod grammar;
+mod model;
 pub mod program;
 pub mod rules;
 pub mod term;

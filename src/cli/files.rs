@@ -5,8 +5,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use whichone::Domain;
-use whichone::program::{Program, Rows, Sheet, World};
-use whichone::term::{Error, Result, Signature};
+use whichone::program::{Program, Sheet, World};
+use whichone::term::{Error, Result};
 
 /// The most that is read from one file.
 const MAX_FILE_BYTES: u64 = 1 << 30;
@@ -55,15 +55,10 @@ pub fn read_table(path: &Path) -> Result<Sheet> {
 
 /// The program in these files, given the rows of a table if there is one.
 pub fn load_world(files: &[String], data: Option<&Path>) -> Result<World> {
-    let inputs = [("row", 1), ("field", 3), ("column", 2)].map(|(name, arity)| Signature::new(name, arity));
-    let read = |path: &str| read_text(path.as_ref());
-    let program = Program::load(files, if data.is_some() { &inputs } else { &[] }, &read)?;
-    let mut world = World::new(&program);
+    let inputs = if data.is_some() { &Program::table_inputs()[..] } else { &[] };
+    let mut world = World::new(&Program::load(files, inputs, &|path| read_text(path.as_ref()))?);
     if let Some(path) = data {
-        let records = read_table(path)?.records(world.terms_mut())?;
-        for (input, rows) in inputs.iter().zip([records.indexes, records.fields, records.columns]) {
-            world.set(program.relation(&input.name, input.arity).expect("it was declared"), rows);
-        }
+        world.set_table(&read_table(path)?)?;
     }
     Ok(world)
 }

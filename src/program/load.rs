@@ -6,23 +6,28 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
+use super::models::Linked;
+use crate::model::{ModelFiles, Models, Params, StoredParams};
 use crate::rules::{Include, RelationId, RuleFiles, Rules};
 use crate::term::{Diagnostic, Error, Result, Signature, Source, Span, Terms};
 
 /// How many files one program may have. Links between folders could otherwise make includes endless.
 const MAX_FILES: usize = 1000;
 
-/// Rule files, checked and compiled. It never changes, and any number of [`World`](super::World)s can share it.
-#[derive(Debug)]
+/// Rule and model files, checked and compiled. It never changes, and any number of [`World`](super::World)s can share it.
+#[derive(Clone, Debug)]
 pub struct Program {
-    pub(super) rules: Rules,
+    pub(super) rules: Arc<Rules>,
+    pub(super) linked: Arc<Linked>,
+    pub(crate) params: Params,
     pub(super) terms: Arc<Terms>,
     files: Vec<String>,
 }
 
 impl Program {
     /// Loads `entries` and what they include, each once, through `read`. An included path is relative to the folder
-    /// of the file that names it. `inputs` are the relations that the host will set.
+    /// of the file that names it. `NAME.model` brings in `NAME.params.json` if that exists, and a params file among
+    /// the entries overrides it. `inputs` are the relations that the host will set.
     pub fn load(
         entries: &[impl AsRef<str>],
         inputs: &[Signature],
@@ -31,7 +36,7 @@ impl Program {
         let (mut terms, mut files, mut problems) = (Terms::default(), RuleFiles::default(), vec![]);
         let mut waiting: VecDeque<(String, Option<Span>)> =
             entries.iter().map(|path| (Source::new("", "").beside(path.as_ref()), None)).collect();
-        let mut seen = IndexSet::new();
+        let (mut seen, mut models, mut stored) = (IndexSet::new(), ModelFiles::default(), vec![]);
         while let Some((path, included_at)) = waiting.pop_front() {
             if !seen.insert(path.clone()) {
                 continue;
@@ -43,8 +48,16 @@ impl Program {
             let includes = match (path.rsplit_once('.').map(|(_, extension)| extension), read(&path)) {
                 (_, Err(cause)) => Err(problem("io", format!("cannot read {path}: {cause}"))),
                 (Some("rules" | "lp"), Ok(text)) => Ok(files.parse(&Source::new(&path, &text), &mut terms)),
+                (Some("model"), Ok(text)) => {
+                    let includes = models.parse(&Source::new(&path, &text), &mut terms);
+                    Ok(includes.into_iter().map(|(path, span)| Include { path, span }).collect())
+                }
+                (Some("json"), Ok(text)) => {
+                    stored.push((path.clone(), text));
+                    Ok(vec![])
+                }
                 _ => Err(problem("unknown_file", format!("cannot tell what {path} holds"))
-                    .hint("a rule file ends in .rules")),
+                    .hint("a file of a program ends in .rules, .model or .params.json")),
             };
             match includes {
                 Ok(includes) => waiting
@@ -52,13 +65,76 @@ impl Program {
                 Err(problem) => problems.push(problem),
             }
         }
+        for path in
+            seen.iter().rev().filter_map(|path| Program::params_beside(path)).filter(|path| !seen.contains(path))
+        {
+            match read(&path) {
+                Ok(text) => stored.insert(0, (path, text)),
+                Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}
+                Err(cause) => problems.push(Diagnostic::new("io", format!("cannot read {path}: {cause}"))),
+            }
+        }
         // With a file missing, the names that it defines would all be reported too.
         if !problems.is_empty() {
-            problems.extend_from_slice(files.problems());
+            problems.extend(files.problems().iter().chain(models.problems()).cloned());
         }
         Error::unless_empty(problems)?;
-        let rules = Rules::compile(files, inputs, &[], &mut terms)?;
-        Ok(Arc::new(Program { rules, terms: Arc::new(terms), files: seen.into_iter().collect() }))
+        let (rules, linked) = Linked::compile(files, models, inputs, &mut terms)?;
+        let mut params = Params::new(&linked.models.params);
+        for (path, text) in stored {
+            params.load(&linked.models.params, &StoredParams::parse(&path, &text)?, &path, &mut terms)?;
+            seen.insert(path);
+        }
+        let (rules, linked, files) = (Arc::new(rules), Arc::new(linked), seen.into_iter().collect());
+        Ok(Arc::new(Program { rules, linked, params, terms: Arc::new(terms), files }))
+    }
+
+    /// A program of one file. The extension of `name` says which language it is in.
+    pub fn from_text(name: &str, text: &str) -> Result<Arc<Program>> {
+        Program::load(&[name], &[], &|path| {
+            if path == name { Ok(text.into()) } else { Err(io::ErrorKind::NotFound.into()) }
+        })
+    }
+
+    /// The relations that hold a table: `row/1`, `field/3` and `column/2`. A program with a `fit` block has them anyway.
+    pub fn table_inputs() -> [Signature; 3] {
+        [("row", 1), ("field", 3), ("column", 2)].map(|(name, arity)| Signature::new(name, arity))
+    }
+
+    /// Where the params of a model file are kept.
+    pub fn params_beside(model: &str) -> Option<String> {
+        model.strip_suffix(".model").map(|stem| format!("{stem}.params.json"))
+    }
+
+    /// The same program with some params replaced.
+    pub fn with_params(&self, stored: &StoredParams) -> Result<Arc<Program>> {
+        let (mut params, mut terms) = (self.params.clone(), Terms::above(&self.terms));
+        params.load(&self.models().params, stored, "the new params", &mut terms)?;
+        Ok(Arc::new(Program { params, terms: Arc::new(terms), ..self.clone() }))
+    }
+
+    /// The same program with some params as they are declared.
+    pub(crate) fn without_params(&self, ids: &[usize]) -> Arc<Program> {
+        let mut params = self.params.clone();
+        ids.iter().for_each(|id| params.reset(*id, &self.models().params[*id]));
+        Arc::new(Program { params, ..self.clone() })
+    }
+
+    pub(crate) fn models(&self) -> &Models {
+        &self.linked.models
+    }
+
+    /// The relation of each model query, in written order, and whether its last column is a probability.
+    pub fn queries(&self) -> impl Iterator<Item = (RelationId, bool)> {
+        let query = |(definition, relation): &(usize, usize)| {
+            (self.linked.ids[*relation], self.models().definitions[*definition].has_probabilities())
+        };
+        self.models().queries.iter().map(query)
+    }
+
+    /// The names of the models, functions and params.
+    pub fn model_names(&self) -> impl Iterator<Item = &str> {
+        self.models().names()
     }
 
     /// The relation of this name and arity. Every input is one.
@@ -91,9 +167,10 @@ impl Program {
         &self.files
     }
 
-    /// The relations that `#show` names, or all of them if there is no `#show`.
+    /// The relations that `#show` names, or all of them if there is no `#show` and no model query.
     pub fn shown(&self) -> Vec<RelationId> {
-        self.rules.shown().map_or_else(|| self.relations().map(|(id, _)| id).collect(), <[_]>::to_vec)
+        let all = || self.relations().map(|(id, _)| id).filter(|_| self.models().queries.is_empty()).collect();
+        self.rules.shown().map_or_else(all, <[_]>::to_vec)
     }
 
     /// The values that the files mention.

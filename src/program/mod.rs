@@ -12,13 +12,17 @@
 //! ```
 
 mod load;
+mod models;
+mod prepared;
 mod records;
 mod sheet;
 mod world;
 
 pub use load::Program;
+pub use prepared::Prepared;
 pub use records::{Records, Rows, to_json};
 pub use sheet::Sheet;
 pub use world::World;
 
+pub use crate::model::StoredParams;
 pub use crate::rules::{Answer, Limits, Proof, RelationId};

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::Program;
+use super::{Prepared, Program, Records, Rows};
+use crate::model::{Context, Definition, Params, Query, parse_expression};
 use crate::rules::{Answer, Database, Engine, Limits, Proof, RelationId};
-use crate::term::{Relation, Result, Source, Terms, Value};
+use crate::term::{Diagnostic, Error, Relation, Result, Source, Terms, Value};
 
 /// What a program knows, given what the host has told it. Relations are derived when they are asked for.
 #[derive(Clone, Debug)]
@@ -43,6 +44,16 @@ impl World {
         self.database.set(&self.program.rules, input, rows.into());
     }
 
+    /// Gives a table's rows to a program that was loaded with [`Program::table_inputs`], and says how many there are.
+    pub fn set_table(&mut self, rows: &(impl Rows + ?Sized)) -> Result<usize> {
+        let Records { indexes, fields, columns } = rows.records(&mut self.terms)?;
+        let count = indexes.len();
+        for (input, rows) in Program::table_inputs().iter().zip([indexes, fields, columns]) {
+            self.program.rules.id(input).into_iter().zip([rows]).for_each(|(id, rows)| self.set(id, rows));
+        }
+        Ok(count)
+    }
+
     /// The rows of a relation.
     pub fn get(&mut self, id: RelationId) -> Result<Arc<Relation>> {
         self.with_engine(|engine| engine.get(id).cloned())
@@ -57,8 +68,13 @@ impl World {
     /// Derives all that does not depend on `varying`, and makes it shared: clones of this world copy none of it.
     pub fn freeze(&mut self, varying: &[RelationId]) -> Result<()> {
         self.with_engine(|engine| engine.derive_all_but(varying))?;
-        self.terms = Terms::above(&Arc::new(std::mem::take(&mut self.terms)));
+        self.share_terms();
         Ok(())
+    }
+
+    /// Makes the values so far shared between clones.
+    pub(crate) fn share_terms(&mut self) {
+        self.terms = Terms::above(&Arc::new(std::mem::take(&mut self.terms)));
     }
 
     /// Sets how much deriving a relation may take from now on.
@@ -77,9 +93,52 @@ impl World {
         self.with_engine(|engine| engine.term(text))
     }
 
-    /// Answers a query, which is written as the body of a rule: `committed(Who, X), X != a`.
+    /// Answers a query, which is the body of a rule, `committed(Who, X), X != a`, or an expression of the model
+    /// language, `speaker(2)`. An expression's answer has the column `value`, and for a distribution also `p`.
     pub fn query(&mut self, text: &str) -> Result<Answer> {
-        self.with_engine(|engine| engine.query(text))
+        // This is checked first, since the rules would take any unknown name in it for a symbol.
+        let expression = self.expression(text);
+        let refusal = match self.with_engine(|engine| engine.query(text)) {
+            Ok(answer) => return Ok(answer),
+            Err(refusal) => refusal,
+        };
+        let mut words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+        let is_about_models = words.any(|word| self.program.model_names().any(|name| name == word));
+        let query = expression.map_err(|error| if is_about_models { error } else { refusal })?;
+        let rows = self.ground(&query, &self.program.params.clone(), Query::answer)?;
+        let columns = ["value", "p"].into_iter().take(rows.arity()).map(String::from).collect();
+        Ok(Answer { columns, rows: rows.sorted(&self.terms).into_iter().map(<[Value]>::to_vec).collect() })
+    }
+
+    fn expression(&mut self, text: &str) -> Result<Definition> {
+        let expr = parse_expression(&Source::new("query", text), &mut self.terms)?;
+        let (query, problems) = self.program.models().query_of(expr, &self.terms);
+        Error::unless_empty(problems).map(|()| query)
+    }
+
+    /// Plans the model query of this name, to run it many times.
+    pub fn prepare(&self, name: &str) -> Result<Prepared> {
+        let query = self.program.linked.query(name).ok_or_else(|| {
+            let names = self.program.queries().map(|(id, _)| &*self.program.signature(id).name);
+            Diagnostic::new("unknown_name", format!("no query is called `{name}`")).suggest(name, names)
+        })?;
+        Prepared::new(self.clone(), query.clone())
+    }
+
+    /// Derives what a definition reads, and hands it to `ground`.
+    pub(crate) fn ground<T>(
+        &mut self,
+        definition: &Definition,
+        params: &Params,
+        ground: impl FnOnce(&Definition, &Context, &mut Terms) -> Result<T>,
+    ) -> Result<T> {
+        let linked = self.program.linked.clone();
+        let mut relations = vec![None; linked.ids.len()];
+        for id in linked.models.uses(definition).relations {
+            relations[id] = Some(self.get(linked.ids[id])?);
+        }
+        let relation = &|id: usize| relations[id].clone().expect("it has just been derived");
+        ground(definition, &Context { models: &linked.models, params, relation }, &mut self.terms)
     }
 
     /// Proves a fact, or the first few that match a pattern. There are none if nothing matches.
@@ -89,7 +148,8 @@ impl World {
 
     fn with_engine<T>(&mut self, run: impl FnOnce(&mut Engine) -> T) -> T {
         let World { program, terms, database } = self;
-        let externals = &mut |_, _: &_, _: &mut _| unreachable!("a program of rules has no external relations");
+        let externals =
+            &mut |index, known: &_, terms: &mut _| program.linked.compute(index, &program.params, known, terms);
         run(&mut Engine { rules: &program.rules, database, terms, externals })
     }
 }

@@ -1,5 +1,6 @@
 //! A relation: a set of rows in one flat array.
 
+use std::any::Any;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -39,12 +40,17 @@ pub struct Relation {
     values: Vec<Value>,
     positions: HashTable<u32>,
     indexes: Mutex<Vec<Arc<Index>>>,
+    /// Each is a name with its result, oldest first.
+    derived: Mutex<Vec<Box<dyn Any + Send>>>,
 }
+
+/// How many derived results a relation keeps.
+const MAX_DERIVED: usize = 32;
 
 impl Clone for Relation {
     fn clone(&self) -> Relation {
         let (values, positions) = (self.values.clone(), self.positions.clone());
-        Relation { arity: self.arity, len: self.len, values, positions, indexes: Mutex::default() }
+        Relation { arity: self.arity, len: self.len, values, positions, ..Relation::default() }
     }
 }
 
@@ -130,6 +136,25 @@ impl Relation {
             Arc::make_mut(&mut indexes[at]).catch_up(self);
         }
         indexes[at].clone()
+    }
+
+    /// Something that is costly to work out from these rows. It is kept under its name, like an index.
+    pub(crate) fn derived<N, T>(&self, name: N, derive: impl FnOnce() -> T) -> T
+    where
+        N: PartialEq + Send + 'static,
+        T: Clone + Send + 'static,
+    {
+        let kept = || self.derived.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_wanted = |(known, len, _): &&(N, usize, T)| *known == name && *len == self.len;
+        if let Some((.., result)) = kept().iter().filter_map(|entry| entry.downcast_ref()).find(is_wanted) {
+            return result.clone();
+        }
+        let (result, mut kept) = (derive(), kept());
+        if kept.len() == MAX_DERIVED {
+            kept.remove(0);
+        }
+        kept.push(Box::new((name, self.len, result.clone())));
+        result
     }
 }
 

@@ -119,6 +119,14 @@ impl Terms {
         self.find(Kind::Compound(name), "", arguments).ok()
     }
 
+    /// The name of every symbol, for suggestions.
+    pub fn symbols(&self) -> impl Iterator<Item = &str> {
+        self.layers().flat_map(|layer| {
+            let symbols = layer.entries.iter().filter(|entry| entry.kind == Kind::Symbol);
+            symbols.map(|entry| &layer.letters[entry.start..][..entry.len])
+        })
+    }
+
     /// What a value is. It must come from this interner or one below it.
     #[inline]
     pub fn view(&self, value: Value) -> View<'_> {

@@ -1,0 +1,142 @@
+//! Runs a graph: a plan turns it into a flat tape of loops over one buffer.
+//!
+//! A plan depends only on the graph's shape, so it is made once and kept, and a new word or a changed param only
+//! reruns it. This is the one module with `unsafe` code, all of which rests on the addresses that `plan` works out.
+
+mod cache;
+mod kernels;
+mod lanes;
+mod nest;
+mod plan;
+mod schedule;
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use self::kernels::Memory;
+use self::plan::{Plan, Step, Tiling};
+use super::params::{Params, Slots};
+use super::tensor::{Axis, Graph, Input, NodeId, Tensor};
+
+/// The most numbers that a plan may hold at once.
+pub const MAX_MEMORY_CELLS: usize = 400_000_000;
+
+/// Why a graph is not run.
+pub enum Refusal {
+    /// A table over these axes is too large.
+    Table(Vec<Axis>),
+    /// Its tables together exceed [`MAX_MEMORY_CELLS`].
+    Memory,
+}
+
+enum Feed {
+    Scalar(f64),
+    Table(Arc<[f64]>),
+    Params(Slots),
+}
+
+/// A plan with its inputs: all that is needed to compute some tensors for any values of the params.
+pub struct Tape {
+    plan: Arc<Plan>,
+    feeds: Vec<Feed>,
+}
+
+/// Sixty-four bytes, so that tables start on a cache line.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
+struct Line([f64; 8]);
+
+/// The memory that a tape runs in.
+#[derive(Default)]
+pub struct Buffer(Vec<Line>);
+
+impl Buffer {
+    /// Lends this thread's spare buffer.
+    pub fn borrow<T>(work: impl FnOnce(&mut Buffer) -> T) -> T {
+        thread_local!(static SPARE: RefCell<Buffer> = RefCell::default());
+        // It is taken out, because a thread that waits for a large table may pick up another tape meanwhile.
+        let mut buffer = SPARE.take();
+        let result = work(&mut buffer);
+        SPARE.set(buffer);
+        result
+    }
+
+    fn cells(&mut self, plan: &Plan) -> &mut [f64] {
+        if self.0.len() * 8 < plan.cells {
+            self.0 = bytemuck::zeroed_vec(plan.cells.div_ceil(8));
+        }
+        bytemuck::cast_slice_mut(&mut self.0)
+    }
+}
+
+impl Tape {
+    pub fn new(graph: &Graph, results: &[&Tensor], params: &Params) -> Result<Tape, Refusal> {
+        let roots: Vec<NodeId> = results.iter().map(|tensor| tensor.node).collect();
+        let order = graph.needed(&roots).map_err(|axes| Refusal::Table(axes.to_vec()))?;
+        let plan = cache::plan(graph, &order, &roots);
+        if plan.cells > MAX_MEMORY_CELLS {
+            return Err(Refusal::Memory);
+        }
+        let feed = |input: &Input| match input {
+            Input::Scalar(number) => Feed::Scalar(*number),
+            Input::Table(table) => Feed::Table(table.clone()),
+            Input::Params(read) => Feed::Params(params.locate(read)),
+        };
+        Ok(Tape { plan, feeds: order.iter().filter_map(|id| graph.input_of(*id)).map(feed).collect() })
+    }
+
+    /// Does the work that depends on no param. It stays good for as long as nothing else uses the buffer.
+    pub fn set_up(&self, buffer: &mut Buffer) {
+        let cells = buffer.cells(&self.plan);
+        for (feed, place) in self.feeds.iter().zip(&self.plan.inputs) {
+            match feed {
+                Feed::Scalar(number) => cells[place.start] = *number,
+                Feed::Table(table) => cells[place.clone()].copy_from_slice(table),
+                Feed::Params(_) => {}
+            }
+        }
+        self.execute(&self.plan.fixed, cells);
+    }
+
+    /// Does the rest, in a buffer that has been set up.
+    pub fn run(&self, params: &Params, buffer: &mut Buffer) {
+        let cells = buffer.cells(&self.plan);
+        for (feed, place) in self.feeds.iter().zip(&self.plan.inputs) {
+            if let Feed::Params(slots) = feed {
+                params.fill(slots, &mut cells[place.clone()]);
+            }
+        }
+        self.execute(&self.plan.varying, cells);
+    }
+
+    /// One of the results, after a run.
+    pub fn result<'a>(&self, which: usize, buffer: &'a Buffer) -> &'a [f64] {
+        &bytemuck::cast_slice(&buffer.0)[self.plan.results[which].clone()]
+    }
+
+    fn execute(&self, steps: &[Step], cells: &mut [f64]) {
+        let memory = Memory(cells.as_mut_ptr());
+        for step in steps {
+            match step {
+                // SAFETY: `cells` is at least as long as the plan asks, and is borrowed for the whole run.
+                Step::Plain(instructions) => unsafe { kernels::run(&self.plan.nests, instructions, memory) },
+                Step::Tiled(tiling) if tiling.parts == 1 => self.run_part(tiling, 0, memory),
+                Step::Tiled(tiling) => {
+                    (0..tiling.parts).into_par_iter().for_each(|part| self.run_part(tiling, part, memory));
+                }
+            }
+        }
+    }
+
+    fn run_part(&self, tiling: &Tiling, part: usize, memory: Memory) {
+        let mut instructions = vec![];
+        for tile in tiling.tiles_of(part) {
+            instructions.clear();
+            instructions.extend(tiling.instructions(part, tile));
+            // SAFETY: as in `execute`. Parts write to separate cells, and their nests touch only their own.
+            unsafe { kernels::run(&self.plan.nests, &instructions, memory) };
+        }
+    }
+}
