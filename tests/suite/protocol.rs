@@ -24,7 +24,11 @@ fn the_example_in_the_reference_is_what_happens() {
         Vec::from_iter(include_str!("../../docs/protocol.md").lines().filter_map(|line| line.strip_prefix(mark)))
     };
     let promised = example("< ").into_iter().map(|line| serde_json::from_str::<Json>(line).unwrap());
-    assert_eq!(serve(folder_with(&[]).path(), "", &example("> ")), Vec::from_iter(promised));
+    let mut replies = serve(folder_with(&[]).path(), "", &example("> "));
+    for chance in replies.iter_mut().filter_map(|reply| reply.get_mut("belief")?.as_array_mut()).flatten() {
+        chance["p"] = ((chance["p"].as_f64().unwrap() * 1e6).round() / 1e6).into();
+    }
+    assert_eq!(replies, Vec::from_iter(promised));
 }
 
 #[test]

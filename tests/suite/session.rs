@@ -82,6 +82,17 @@ fn text_that_passes_a_limit_is_kept_as_not_understood() {
 }
 
 #[test]
+fn text_that_leaves_no_possible_belief_is_kept_as_not_understood() {
+    let certain = |path: &str| Ok(fs::read_to_string(path)?.replace("slip = 0.02", "slip = 0"));
+    let domain =
+        Domain::from_files(&["grammars/starter.pest", "rules/starter.rules", "models/starter.model"], &certain);
+    let mut session = domain.unwrap().with_items(MENU.items()).unwrap().start().unwrap();
+    let before = session.hear("tea").unwrap().belief;
+    let reply = session.hear("coffee").unwrap();
+    assert_eq!((reply.belief, reply.unused), (before, vec!["coffee".to_string()]));
+}
+
+#[test]
 fn a_session_has_only_so_many_turns() {
     let mut session = bare("").unwrap().start().unwrap();
     (0..MAX_TURNS).for_each(|_| drop(session.hear("").unwrap()));
