@@ -3,6 +3,7 @@
 pub mod dialogue;
 pub mod discourse;
 pub mod grammar;
+pub mod learn;
 mod model;
 pub mod program;
 pub mod rules;

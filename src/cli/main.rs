@@ -2,6 +2,7 @@
 
 mod check;
 mod files;
+mod fit;
 mod lines;
 mod log;
 mod new;
@@ -28,6 +29,7 @@ enum Command {
     New(new::New),
     Check(check::Check),
     Test(test::Test),
+    Fit(fit::Fit),
     Serve(serve::Serve),
 }
 
@@ -61,6 +63,7 @@ fn main() -> ExitCode {
         Command::New(command) => command.run(),
         Command::Check(command) => command.run(),
         Command::Test(command) => command.run(),
+        Command::Fit(command) => command.run(),
         Command::Serve(command) => command.run(),
     };
     let message = match outcome {

@@ -19,7 +19,7 @@ use crate::term::{Error, Result};
 pub struct Domain(pub(super) Arc<Loaded>);
 
 pub(super) struct Loaded {
-    pub grammar: Grammar,
+    pub grammar: Arc<Grammar>,
     pub contract: Contract,
     /// Holds all that follows from the files alone.
     pub world: World,
@@ -43,7 +43,16 @@ impl Domain {
             entries.iter().map(AsRef::as_ref).partition(|path| path.ends_with(".pest"));
         let (grammar, program) =
             Error::both(Grammar::load(&grammars, read), Program::load(&others, &Contract::inputs(), read))?;
-        let (contract, mut world) = (Contract::new(&program), World::new(&program));
+        Domain::assemble(Arc::new(grammar), &program)
+    }
+
+    /// The same domain with other params, from [`Program::with_params`] on its own program.
+    pub fn with_program(&self, program: &Arc<Program>) -> Result<Domain> {
+        Domain::assemble(self.0.grammar.clone(), program)
+    }
+
+    fn assemble(grammar: Arc<Grammar>, program: &Arc<Program>) -> Result<Domain> {
+        let (contract, mut world) = (Contract::new(program), World::new(program));
         world.freeze(&contract.all_given())?;
         let lexicon = Lexicon::of(&mut world.clone(), &grammar, &contract, None)?;
         Ok(Domain(Arc::new(Loaded { grammar, contract, world, lexicon })))

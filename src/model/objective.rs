@@ -50,12 +50,13 @@ impl Objective {
         explain(context, terms, &definition.span, |grounder| log_likelihood(definition, grounder))
     }
 
-    /// Returns the log-likelihood, and adds its gradient to `totals`, which are laid out like the params' values.
+    /// Returns the log-likelihood, and adds its gradient to `totals`, which are laid out like the params' values, or empty.
     pub fn run(&self, params: &Params, totals: &mut [Vec<f64>]) -> f64 {
+        let is_wanted = !totals.is_empty();
         Buffer::borrow(|buffer| {
             self.tape.set_up(buffer);
             self.tape.run(params, buffer);
-            for (result, slots) in (1..).zip(&self.reads) {
+            for (result, slots) in (1..).zip(&self.reads).filter(|_| is_wanted) {
                 params.add_back(slots, self.tape.result(result, buffer), totals);
             }
             self.tape.result(0, buffer)[0]

@@ -71,6 +71,15 @@ impl Key {
 }
 
 impl StoredParams {
+    /// Rounds every number to so many significant digits, which keeps a file short.
+    pub fn round(&mut self, digits: usize) {
+        for StoredParam { value, rows, .. } in self.params.values_mut() {
+            for number in rows.iter_mut().flat_map(|(_, numbers)| numbers).chain(value) {
+                *number = format!("{number:.*e}", digits.saturating_sub(1)).parse().unwrap_or(*number);
+            }
+        }
+    }
+
     /// Reads a file, which is `name` in messages.
     pub fn parse(name: &str, text: &str) -> Result<StoredParams> {
         #[derive(Deserialize)]

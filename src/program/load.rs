@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::models::Linked;
-use crate::model::{ModelFiles, Models, Params, StoredParams};
+use super::models::{Linked, params_beside};
+use crate::model::{ModelFiles, Params, StoredParams};
 use crate::rules::{Include, RelationId, RuleFiles, Rules};
 use crate::term::{Diagnostic, Error, Result, Signature, Source, Span, Terms};
 
@@ -21,7 +21,7 @@ pub struct Program {
     pub(super) linked: Arc<Linked>,
     pub(crate) params: Params,
     pub(super) terms: Arc<Terms>,
-    files: Vec<String>,
+    pub(super) files: Vec<String>,
 }
 
 impl Program {
@@ -65,9 +65,7 @@ impl Program {
                 Err(problem) => problems.push(problem),
             }
         }
-        for path in
-            seen.iter().rev().filter_map(|path| Program::params_beside(path)).filter(|path| !seen.contains(path))
-        {
+        for path in seen.iter().rev().filter_map(|path| params_beside(path)).filter(|path| !seen.contains(path)) {
             match read(&path) {
                 Ok(text) => stored.insert(0, (path, text)),
                 Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}
@@ -99,42 +97,6 @@ impl Program {
     /// The relations that hold a table: `row/1`, `field/3` and `column/2`. A program with a `fit` block has them anyway.
     pub fn table_inputs() -> [Signature; 3] {
         [("row", 1), ("field", 3), ("column", 2)].map(|(name, arity)| Signature::new(name, arity))
-    }
-
-    /// Where the params of a model file are kept.
-    pub fn params_beside(model: &str) -> Option<String> {
-        model.strip_suffix(".model").map(|stem| format!("{stem}.params.json"))
-    }
-
-    /// The same program with some params replaced.
-    pub fn with_params(&self, stored: &StoredParams) -> Result<Arc<Program>> {
-        let (mut params, mut terms) = (self.params.clone(), Terms::above(&self.terms));
-        params.load(&self.models().params, stored, "the new params", &mut terms)?;
-        Ok(Arc::new(Program { params, terms: Arc::new(terms), ..self.clone() }))
-    }
-
-    /// The same program with some params as they are declared.
-    pub(crate) fn without_params(&self, ids: &[usize]) -> Arc<Program> {
-        let mut params = self.params.clone();
-        ids.iter().for_each(|id| params.reset(*id, &self.models().params[*id]));
-        Arc::new(Program { params, ..self.clone() })
-    }
-
-    pub(crate) fn models(&self) -> &Models {
-        &self.linked.models
-    }
-
-    /// The relation of each model query, in written order, and whether its last column is a probability.
-    pub fn queries(&self) -> impl Iterator<Item = (RelationId, bool)> {
-        let query = |(definition, relation): &(usize, usize)| {
-            (self.linked.ids[*relation], self.models().definitions[*definition].has_probabilities())
-        };
-        self.models().queries.iter().map(query)
-    }
-
-    /// The names of the models, functions and params.
-    pub fn model_names(&self) -> impl Iterator<Item = &str> {
-        self.models().names()
     }
 
     /// The relation of this name and arity. Every input is one.

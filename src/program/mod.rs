@@ -24,5 +24,5 @@ pub use records::{Records, Rows, to_json};
 pub use sheet::Sheet;
 pub use world::World;
 
-pub use crate::model::StoredParams;
+pub use crate::model::{Key, StoredParam, StoredParams};
 pub use crate::rules::{Answer, Limits, Proof, RelationId};

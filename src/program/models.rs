@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::Program;
-use crate::model::{Context, Definition, ModelFiles, Models, Params, Query};
+use crate::model::{Body, Context, Definition, ModelFiles, Models, Params, Query, StoredParams};
 use crate::rules::{External, RelationId, RuleFiles, Rules};
-use crate::term::{Error, Relation, Result, Signature, Terms, Value};
+use crate::term::{Diagnostic, Error, Relation, Result, Signature, Terms, Value};
 
 /// Checked models, with the rules' name for each relation that they can read.
 #[derive(Debug)]
@@ -66,5 +66,68 @@ impl Linked {
 
     pub fn query(&self, name: &str) -> Option<&Definition> {
         self.models.queries.iter().map(|(id, _)| &self.models.definitions[*id]).find(|query| query.name == name)
+    }
+}
+
+/// Where the params of a model file are kept.
+pub(super) fn params_beside(model: &str) -> Option<String> {
+    model.strip_suffix(".model").map(|stem| format!("{stem}.params.json"))
+}
+
+impl Program {
+    /// The same program with some params replaced.
+    pub fn with_params(&self, stored: &StoredParams) -> Result<Arc<Program>> {
+        let (mut params, mut terms) = (self.params.clone(), Terms::above(&self.terms));
+        params.load(&self.models().params, stored, "the new params", &mut terms)?;
+        Ok(Arc::new(Program { params, terms: Arc::new(terms), ..self.clone() }))
+    }
+
+    /// The same program with some params as they are declared.
+    pub(crate) fn without_params(&self, ids: &[usize]) -> Arc<Program> {
+        let mut params = self.params.clone();
+        ids.iter().for_each(|id| params.reset(*id, &self.models().params[*id]));
+        Arc::new(Program { params, ..self.clone() })
+    }
+
+    pub(crate) fn models(&self) -> &Models {
+        &self.linked.models
+    }
+
+    /// The relation of each model query, in written order, and whether its last column is a probability.
+    pub fn queries(&self) -> impl Iterator<Item = (RelationId, bool)> {
+        let query = |(definition, relation): &(usize, usize)| {
+            (self.linked.ids[*relation], self.models().definitions[*definition].has_probabilities())
+        };
+        self.models().queries.iter().map(query)
+    }
+
+    /// The names of the models, functions and params.
+    pub fn model_names(&self) -> impl Iterator<Item = &str> {
+        self.models().names()
+    }
+
+    /// Where the params that a `fit` block learns belong: beside the file that holds the block.
+    pub fn params_file(&self, block: Option<&str>) -> Result<String> {
+        Ok(params_beside(&self.fit_block(block)?.span.source.name).expect("a block is in a model file"))
+    }
+
+    /// The `fit` block of this name, or the only one.
+    pub(crate) fn fit_block(&self, name: Option<&str>) -> Result<&Definition> {
+        let blocks = self.models().definitions.iter().filter(|definition| matches!(definition.body, Body::Fit { .. }));
+        let names = Vec::from_iter(blocks.clone().map(|block| &*block.name)).join(", ");
+        let mut fitting = blocks.filter(|block| name.is_none_or(|name| name == block.name));
+        let (title, hint) = match (fitting.next(), fitting.next(), name) {
+            (Some(block), None, _) => return Ok(block),
+            _ if names.is_empty() => ("the models have no `fit` block".into(), "add one that observes the data".into()),
+            (None, _, Some(name)) => (format!("no `fit` block is called `{name}`"), format!("there are: {names}")),
+            _ => ("there are several `fit` blocks".into(), format!("name one with --block: {names}")),
+        };
+        Err(Diagnostic::new("unknown_name", title).hint(hint).into())
+    }
+
+    /// Whether a definition reads a relation, itself or through rules.
+    pub(crate) fn depends_on(&self, definition: &Definition, input: RelationId) -> bool {
+        let varies = self.rules.varying_with(&[input]);
+        self.models().uses(definition).relations.iter().any(|id| varies(self.linked.ids[*id]))
     }
 }

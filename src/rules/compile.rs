@@ -103,6 +103,19 @@ impl Rules {
         self.names.find(signature)
     }
 
+    /// A test of whether a relation is one of these, or depends on one.
+    pub fn varying_with(&self, inputs: &[RelationId]) -> impl Fn(RelationId) -> bool + use<'_> {
+        let mut varies = vec![false; self.strata.len()];
+        inputs.iter().for_each(|id| varies[self.definitions[id.index()].stratum] = true);
+        for (at, stratum) in self.strata.iter().enumerate() {
+            if varies[at] {
+                let readers = stratum.members.iter().flat_map(|member| &self.definitions[member.index()].readers);
+                readers.for_each(|reader| varies[*reader] = true);
+            }
+        }
+        move |id| varies[self.definitions[id.index()].stratum]
+    }
+
     /// The name and arity of a relation.
     pub fn signature(&self, id: RelationId) -> &Signature {
         &self.names.relations[id.index()]

@@ -93,17 +93,9 @@ impl Engine<'_> {
 
     /// Derives every relation that does not depend on any of `varying`.
     pub fn derive_all_but(&mut self, varying: &[RelationId]) -> Result<()> {
-        let mut varies = vec![false; self.rules.strata.len()];
-        varying.iter().for_each(|id| varies[self.rules.definitions[id.index()].stratum] = true);
-        for (at, stratum) in self.rules.strata.iter().enumerate() {
-            if varies[at] {
-                let readers = stratum.members.iter().flat_map(|member| &self.rules.definitions[member.index()].readers);
-                readers.for_each(|reader| varies[*reader] = true);
-            } else {
-                self.get(stratum.members[0])?;
-            }
-        }
-        Ok(())
+        let (rules, varies) = (self.rules, self.rules.varying_with(varying));
+        let mut fixed = rules.strata.iter().map(|stratum| stratum.members[0]).filter(|id| !varies(*id));
+        fixed.try_for_each(|id| self.get(id).map(drop))
     }
 
     /// Derives what a rule reads, unless one of the relations that it needs turns out empty. Says whether it can run.

@@ -53,8 +53,8 @@ impl<'a> Resolver<'a> {
             resolver.expect(domain, Kind::Domain);
         }
         match &mut definition.body {
-            Body::Function(value) => drop(resolver.expect(value, Kind::Unknown)),
-            Body::Density(value) => drop(resolver.expect(value, Kind::Number)),
+            Body::Function(value) => _ = resolver.expect(value, Kind::Unknown),
+            Body::Density(value) => _ = resolver.expect(value, Kind::Number),
             Body::Fit { statements, .. } => resolver.statements(statements),
             Body::Query { over, value, has_probabilities } => {
                 *has_probabilities = names.has_probabilities(value);
@@ -101,9 +101,7 @@ impl<'a> Resolver<'a> {
                     self.expect(value, Kind::Term);
                     self.expect(from, Kind::Distribution);
                 }
-                StatementKind::Factor(value) | StatementKind::Condition(value) => {
-                    drop(self.expect(value, Kind::Number))
-                }
+                StatementKind::Factor(value) | StatementKind::Condition(value) => _ = self.expect(value, Kind::Number),
                 StatementKind::For(over, body) => self.scoped(|this| {
                     this.generators(over, false);
                     this.statements(body);
@@ -138,7 +136,7 @@ impl<'a> Resolver<'a> {
             }
             match generator {
                 Generator::Written(_) => {}
-                Generator::If(test) => drop(self.expect(test, Kind::Number)),
+                Generator::If(test) => _ = self.expect(test, Kind::Number),
                 Generator::Fact(_, patterns, _) => {
                     patterns.iter_mut().for_each(|pattern| self.pattern(pattern, Binds::Capitalised, Kind::Unknown));
                 }
@@ -214,7 +212,7 @@ impl<'a> Resolver<'a> {
                 self.unresolved(name);
                 parts.iter_mut().for_each(|part| self.pattern(part, binds, Kind::Unknown));
             }
-            _ => drop(self.expect(pattern, Kind::Term)),
+            _ => _ = self.expect(pattern, Kind::Term),
         }
     }
 
