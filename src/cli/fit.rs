@@ -13,7 +13,7 @@ use crate::{Outcome, files};
 
 /// Learn a model's params from a table or from episodes
 #[derive(clap::Args)]
-#[group(id = "cases", required = true, multiple = false, args = ["data", "episodes"])]
+#[command(group = clap::ArgGroup::new("cases").required(true).args(["data", "episodes"]))]
 pub struct Fit {
     /// A domain; or, with --data, files that end in .rules or .model
     #[arg(required = true, value_name = "DOMAIN or FILE")]
