@@ -102,8 +102,7 @@ impl<'a> Task<'a> {
     /// The log-likelihood of some training worlds, and its gradient by param.
     pub fn gradient(&self, worlds: &[usize], params: &Params) -> Result<(f64, Vec<Vec<f64>>)> {
         let part = |worlds: &[usize]| {
-            let mut gradient = vec![vec![]; self.program.models().params.len()];
-            self.learned.iter().for_each(|id| gradient[*id] = vec![0.0; params.values(*id).len()]);
+            let mut gradient = params.zeros(&self.learned);
             let scores = worlds.iter().map(|at| self.score(TRAINING, *at, params, &mut gradient));
             scores.sum::<Result<f64, _>>().map(|total| (total, gradient))
         };
@@ -143,9 +142,7 @@ impl<'a> Task<'a> {
     }
 
     pub fn stored(&self, params: &Params) -> StoredParams {
-        let stored =
-            |id: &usize| (self.program.models().params[*id].name.clone(), params.stored(*id, self.program.terms()));
-        StoredParams { credit: None, params: self.learned.iter().map(stored).collect() }
+        self.program.stored(&self.learned, params)
     }
 }
 

@@ -120,6 +120,11 @@ impl Params {
         &mut Arc::make_mut(&mut self.0[param]).values
     }
 
+    /// Room for a gradient: by param, a zero for each number of these, and nothing for the rest.
+    pub fn zeros(&self, wanted: &[usize]) -> Vec<Vec<f64>> {
+        (0..self.0.len()).map(|id| vec![0.0; if wanted.contains(&id) { self.values(id).len() } else { 0 }]).collect()
+    }
+
     pub(super) fn locate(&self, read: &Read) -> Slots {
         let table = &self.0[read.param];
         let find = |keys: &Relation, key: &[Value]| keys.position(key).map_or(u32::MAX, |at| at as u32);

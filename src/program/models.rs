@@ -89,6 +89,12 @@ impl Program {
         Arc::new(Program { params, ..self.clone() })
     }
 
+    /// Some of this program's params, with other values.
+    pub(crate) fn stored(&self, ids: &[usize], params: &Params) -> StoredParams {
+        let stored = |id: &usize| (self.models().params[*id].name.clone(), params.stored(*id, &self.terms));
+        StoredParams { credit: None, params: ids.iter().map(stored).collect() }
+    }
+
     pub(crate) fn models(&self) -> &Models {
         &self.linked.models
     }

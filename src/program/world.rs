@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Prepared, Program, Records, Rows};
-use crate::model::{Context, Definition, Params, Query, parse_expression};
+use crate::model::{Context, Definition, Objective, Params, Query, StoredParams, parse_expression};
 use crate::rules::{Answer, Database, Engine, Limits, Proof, RelationId};
 use crate::term::{Diagnostic, Error, Relation, Result, Source, Terms, Value};
 
@@ -123,6 +123,20 @@ impl World {
             Diagnostic::new("unknown_name", format!("no query is called `{name}`")).suggest(name, names)
         })?;
         Prepared::new(self.clone(), query.clone())
+    }
+
+    /// The log-likelihood of a `fit` block on these facts, and its gradient, laid out like the params that it reads.
+    pub fn log_likelihood(&mut self, block: Option<&str>) -> Result<(f64, StoredParams)> {
+        let program = self.program.clone();
+        let (block, mut slopes) = (program.fit_block(block)?, program.params.clone());
+        let read = program.models().uses(block).params;
+        let mut gradient = program.params.zeros(&read);
+        let total = self.ground(block, &program.params, |block, context, terms| {
+            let total = Objective::new(block, &read, context, terms)?.run(context.params, &mut gradient);
+            if total.is_finite() { Ok(total) } else { Err(Objective::explain(block, context, terms)) }
+        })?;
+        read.iter().for_each(|id| slopes.values_mut(*id).copy_from_slice(&gradient[*id]));
+        Ok((total, program.stored(&read, &slopes)))
     }
 
     /// Derives what a definition reads, and hands it to `ground`.

@@ -3,9 +3,13 @@
 #[cfg(feature = "cli")]
 mod commands;
 mod discourse;
+mod fitting;
 mod grammar;
+mod models;
+mod models_oracle;
 #[cfg(feature = "cli")]
 mod protocol;
+mod random_models;
 mod rules;
 mod rules_oracle;
 mod session;

@@ -28,8 +28,7 @@ impl Grounder<'_> {
         let result = match known {
             Some(result) => result,
             None => {
-                let result =
-                    self.enter(definition, key.1.clone(), is_guarded, at).map_err(|stop| blame_caller(stop, at))?;
+                let result = self.enter(id, key.1.clone(), is_guarded, at).map_err(|stop| blame_caller(stop, at))?;
                 self.calls.insert(key, result.clone());
                 result
             }
@@ -37,20 +36,24 @@ impl Grounder<'_> {
         Ok(result.renamed(&mut |axis| callers.get(axis.id as usize).copied().unwrap_or(axis)))
     }
 
-    fn enter(&mut self, definition: &Definition, arguments: Vec<Sym>, is_guarded: bool, at: &Span) -> Grounded<Sym> {
-        if self.call_depth >= MAX_CALL_DEPTH {
+    fn enter(&mut self, id: usize, arguments: Vec<Sym>, is_guarded: bool, at: &Span) -> Grounded<Sym> {
+        let definition = &self.context.models.definitions[id];
+        if self.stack.len() >= MAX_CALL_DEPTH {
             let title = format!("`{}` recurses more than {MAX_CALL_DEPTH} calls deep", definition.name);
             return Err(Diagnostic::new("limit", title).at(at).hint("give it a case that does not call itself"))?;
         } else if self.guarded_calls >= MAX_GUARDED_CALLS {
-            return Err(Stop::Unbounded(at.clone()));
+            // The latest calls are the cycle itself, and no longer what led to it.
+            let latest = &self.stack[self.stack.len() - MAX_GUARDED_CALLS / 4..];
+            let depth = 1 + self.stack.iter().position(|id| latest.contains(id)).unwrap_or(0);
+            return Err(Stop::Unbounded(at.clone(), depth));
         }
         let mut frame = Frame::new(definition, arguments);
-        self.call_depth += 1;
+        self.stack.push(id);
         self.guarded_calls += usize::from(is_guarded);
         let mut body = |this: &mut Self, frame: &mut Frame| this.body(definition, frame, at);
         let result = self.by_cases(&mut (0..definition.parameters.len()), &mut frame, at, &mut body);
         self.guarded_calls -= usize::from(is_guarded);
-        self.call_depth -= 1;
+        self.stack.pop();
         result
     }
 

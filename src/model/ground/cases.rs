@@ -110,7 +110,7 @@ impl Grounder<'_> {
         let stop = match body(self, frame) {
             Err(stop @ Stop::NeedsKnown(_)) => stop,
             // Further in, the slots hold values that the guards rule out, for which the recursion need not end.
-            Err(stop @ Stop::Unbounded(_)) if self.guarded_calls == 0 => stop,
+            Err(stop @ Stop::Unbounded(_, depth)) if self.stack.len() <= depth => stop,
             result => return result,
         };
         let varies = |slot: &Slot| match &frame.slots[*slot] {

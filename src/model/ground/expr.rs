@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::convert::members;
-use super::{Frame, Grounded, Grounder, Stop, Sym};
+use super::{Frame, Grounded, Grounder, Sym};
 use crate::model::domain::Domain;
 use crate::model::syntax::{Callee, Expr, ExprKind, Form};
 use crate::model::tensor::{Map, Tensor};
@@ -211,8 +211,8 @@ impl Grounder<'_> {
     }
 
     /// The keys of a member of a family of choices.
-    pub fn keys(&self, keys: &[Sym], at: &Span) -> Grounded<SmallVec<[Value; 2]>> {
-        keys.iter().map(Sym::known).collect::<Option<_>>().ok_or_else(|| Stop::NeedsKnown(at.clone()))
+    pub fn keys(&mut self, keys: &[Sym], at: &Span) -> Grounded<SmallVec<[Value; 2]>> {
+        keys.iter().map(|key| self.one(key, at)).collect()
     }
 
     fn member(&mut self, family: usize, keys: &[Sym], frame: &Frame, at: &Span) -> Grounded<Sym> {

@@ -48,8 +48,8 @@ pub enum Stop {
     Error(Box<Diagnostic>),
     /// This needs one value and was given a table of them.
     NeedsKnown(Span),
-    /// Recursion under a test that is not known shows no sign of ending.
-    Unbounded(Span),
+    /// Recursion under a test that is not known shows no sign of ending. It began this many calls deep.
+    Unbounded(Span, usize),
 }
 
 pub type Grounded<T> = Result<T, Stop>;
@@ -69,7 +69,7 @@ impl From<Stop> for Diagnostic {
                     .at(&span)
                     .hint("move it into a function of the choice, which is then worked out for each of its values")
             }
-            Stop::Unbounded(span) => Diagnostic::new("limit", "this recursion ends only by chance, or by a param")
+            Stop::Unbounded(span, _) => Diagnostic::new("limit", "this recursion ends only by chance, or by a param")
                 .at(&span)
                 .hint("exact inference needs a bound: count the depth down in an argument"),
         }
@@ -105,8 +105,9 @@ pub struct Grounder<'a> {
     /// How often each `draw` in the source has been made.
     draws: FxHashMap<usize, u64>,
     steps: usize,
-    call_depth: usize,
-    /// How many of the calls under way were made in a guarded branch.
+    /// The definitions of the calls under way, outermost first.
+    stack: Vec<usize>,
+    /// How many of them were made in a guarded branch.
     guarded_calls: usize,
     /// How many models, loops and branches enclose this. Only outside all of them is having no mass an error.
     nesting: usize,
@@ -129,7 +130,7 @@ impl<'a> Grounder<'a> {
             numbers: FxHashMap::default(),
             draws: FxHashMap::default(),
             steps: 0,
-            call_depth: 0,
+            stack: vec![],
             guarded_calls: 0,
             nesting: 0,
             totals: vec![],

@@ -86,7 +86,7 @@ impl Grounder<'_> {
     ) -> Grounded<()> {
         if self.audit.is_none() {
             match self.all_at_once(&over.list, body, scope, frame) {
-                Err(Stop::NeedsKnown(_) | Stop::Unbounded(_)) => {}
+                Err(Stop::NeedsKnown(_) | Stop::Unbounded(..)) => {}
                 done => return done,
             }
         }

@@ -119,7 +119,8 @@ fn name_definitions(definitions: &[Definition], params: &[Param], names: &mut Na
     for entry in params.chain(callable) {
         let (span, name) = (entry.span.clone(), entry.span.text().to_string());
         let entries = if span.source.name == PRELUDE { &mut names.prelude } else { &mut names.own };
-        problems.extend(entries.insert(name.clone(), entry).map(|first| twice(&name, &span, &first.span)));
+        let first = entries.entry(name.clone()).or_insert(entry);
+        problems.extend((first.span != span).then(|| twice(&name, &span, &first.span)));
     }
     // A function that gives a distribution makes its callers do so too.
     while let Some(found) = definitions.iter().find(|definition| {
