@@ -4,9 +4,9 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use whichone::Domain;
 use whichone::program::{Program, Sheet, World};
 use whichone::term::{Error, Result};
+use whichone::{Domain, Episode};
 
 /// The most that is read from one file.
 const MAX_FILE_BYTES: u64 = 1 << 30;
@@ -51,6 +51,10 @@ pub fn load_domain(domain: &str) -> Result<Domain> {
 
 pub fn read_table(path: &Path) -> Result<Sheet> {
     Sheet::read(&path.to_string_lossy(), &read(path).map_err(cannot("read", path))?)
+}
+
+pub fn read_episodes(path: &Path) -> Result<Vec<Episode>> {
+    Episode::read_all(&path.to_string_lossy(), read(path).map_err(cannot("read", path))?)
 }
 
 /// The program in these files, given the rows of a table if there is one.

@@ -1,15 +1,13 @@
 //! `whichone fit`.
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use indicatif::{ProgressBar, ProgressStyle};
-use whichone::Episode;
 use whichone::learn::{Data, FitOptions, Fitted, Progress, Round, fit};
 use whichone::program::{Program, StoredParams};
 use whichone::term::{Diagnostic, Error, Result};
 
-use crate::{Outcome, files};
+use crate::{Outcome, files, views};
 
 /// Learn a model's params from a table or from episodes
 #[derive(clap::Args)]
@@ -69,9 +67,10 @@ impl Fit {
                 (out, stored) = self.destination(domain.program(), files::is_folder(name))?;
                 fitted = match (data, episodes) {
                     (Some(path), _) => self.fit(Data::Table(domain.program(), &files::read_table(path)?)),
-                    (_, path) => {
-                        self.fit(Data::Episodes(&domain, &read_episodes(path.as_ref().expect("clap requires one"))?))
-                    }
+                    (_, path) => self.fit(Data::Episodes(
+                        &domain,
+                        &files::read_episodes(path.as_ref().expect("clap requires one"))?,
+                    )),
                 }?;
             }
             (paths, Some(path), _) => {
@@ -119,9 +118,7 @@ impl Fit {
     fn fit(&self, data: Data) -> Result<Fitted> {
         let Fit { rounds, batch, rate, held_out, min_count, resume, seed, .. } = *self;
         let options = FitOptions { block: self.block.clone(), rounds, batch, rate, held_out, min_count, resume, seed };
-        let style =
-            ProgressStyle::with_template("{bar:40} {percent:>3}% {elapsed} {msg}").expect("the template is fixed");
-        let bar = ProgressBar::new(1).with_style(style).with_message("reading the data");
+        let bar = views::progress_bar("reading the data", 1);
         bar.enable_steady_tick(std::time::Duration::from_millis(200));
         let fitted = fit(data, &options, &mut |progress| match progress {
             Progress::Stepped(steps, most) => {
@@ -137,10 +134,6 @@ impl Fit {
         bar.finish_and_clear();
         fitted
     }
-}
-
-fn read_episodes(path: &Path) -> Result<Vec<Episode>> {
-    Episode::read_all(&path.to_string_lossy(), files::read(path).map_err(files::cannot("read", path))?)
 }
 
 fn describe(Round { number, training, held_out }: Round) -> String {

@@ -1,6 +1,7 @@
 //! The `whichone` command: a thin user of the library.
 
 mod check;
+mod eval;
 mod files;
 mod fit;
 mod lines;
@@ -8,10 +9,13 @@ mod log;
 mod new;
 mod picture;
 mod play;
+mod plot;
 mod repl;
+mod rounds;
 mod run;
 mod serve;
 mod test;
+mod train;
 mod views;
 
 use std::io::{self, Write};
@@ -30,6 +34,8 @@ enum Command {
     Check(check::Check),
     Test(test::Test),
     Fit(fit::Fit),
+    Train(train::Train),
+    Eval(eval::Eval),
     Serve(serve::Serve),
 }
 
@@ -64,6 +70,8 @@ fn main() -> ExitCode {
         Command::Check(command) => command.run(),
         Command::Test(command) => command.run(),
         Command::Fit(command) => command.run(),
+        Command::Train(command) => command.run(),
+        Command::Eval(command) => command.run(),
         Command::Serve(command) => command.run(),
     };
     let message = match outcome {

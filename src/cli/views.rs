@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use anstyle::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressStyle};
 use unicode_width::UnicodeWidthStr;
 use whichone::program::{Answer, World};
 use whichone::term::{Result, Value};
@@ -66,6 +67,11 @@ pub fn commitments(session: &mut Session) -> Result<String> {
     Ok(aligned(&Vec::from_iter(session.commitments()?.into_iter().map(|(who, what)| vec![printable(&who), what]))))
 }
 
+pub fn action_values(session: &mut Session) -> Result<String> {
+    let values = session.action_values()?.into_iter();
+    Ok(aligned(&Vec::from_iter(values.map(|(action, value)| vec![action, format!("{value:+.3}")]))))
+}
+
 /// The discourse graph as an outline. A star marks the right frontier, where the next move can attach.
 pub fn tree(session: &Session) -> String {
     let rows = session.tree().into_iter().map(|node| {
@@ -108,6 +114,20 @@ pub fn answer(Answer { columns, rows }: &Answer, world: &World) -> String {
         0 => aligned(&table),
         more => aligned(&table) + &aside(format_args!("and {more} more")),
     }
+}
+
+/// It draws on standard error, if that is a terminal.
+pub fn progress_bar(message: &str, steps: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:40} {percent:>3}% {elapsed} {msg}").expect("the template is fixed");
+    ProgressBar::new(steps as u64).with_style(style).with_message(printable(message))
+}
+
+/// Does some work under a progress bar, giving it a function to call after each step.
+pub fn with_progress<T>(message: &str, steps: usize, work: impl FnOnce(&(dyn Fn() + Sync)) -> T) -> T {
+    let bar = progress_bar(message, steps);
+    let result = work(&|| bar.inc(1));
+    bar.finish_and_clear();
+    result
 }
 
 fn bar(p: f64) -> String {

@@ -42,7 +42,8 @@ pub struct Choice {
 
 impl Conversation {
     /// Takes our turn. There is none to record if the rules propose no move.
-    pub fn act(&mut self) -> Result<(Option<Turn>, Action)> {
+    pub fn act(&mut self, forced: Option<usize>) -> Result<(Option<Turn>, Action)> {
+        self.choose_action(forced)?;
         let (forms, domain) = (self.best_next()?, self.domain.clone());
         let contract = &domain.0.contract;
         let mut understood = self.understand_moves(Side::Me, &forms)?;

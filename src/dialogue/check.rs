@@ -8,14 +8,17 @@ use crate::term::{Diagnostic, Error, Result, nearest};
 const GAMES: u64 = 10;
 
 impl Domain {
-    /// Fails if a relation seems meant for the engine but is not one that it reads. Also deals some games, and
+    /// Fails if a relation seems meant for the engine but is not one that it reads, or a policy needs training. Also deals some games, and
     /// fails if either side cannot start, draw its scene or word its first move.
     pub fn check(&self) -> Result<()> {
         let mut problems = self.stray_relations();
+        problems.extend(self.0.learned.iter().filter_map(|learned| learned.weights.clone().err()).flatten());
         let trials = (0..GAMES).try_for_each(|seed| {
             self.deal(seed).and_then(|game| self.open(game)).map_err(|error| error.within(format_args!("game {seed}")))
         });
-        problems.extend(trials.err().filter(|error| error.code() != "no_game").into_iter().flatten());
+        problems.extend(
+            trials.err().filter(|error| !matches!(error.code(), "no_game" | "untrained")).into_iter().flatten(),
+        );
         Error::unless_empty(problems)
     }
 

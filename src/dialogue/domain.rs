@@ -9,10 +9,10 @@ use serde::Serialize;
 
 use super::contract::Contract;
 use super::lexicon::Lexicon;
-use super::{Episode, Game, Session, Table, files};
+use super::{Episode, Game, Learned, Session, StoredPolicies, Table, files};
 use crate::grammar::Grammar;
 use crate::program::{Program, Rows, World};
-use crate::term::{Error, Result};
+use crate::term::{Diagnostic, Error, Result};
 
 /// How to talk about one kind of thing. It never changes, and clones share it.
 #[derive(Clone)]
@@ -24,6 +24,8 @@ pub(super) struct Loaded {
     /// Holds all that follows from the files alone.
     pub world: World,
     pub lexicon: Arc<Lexicon>,
+    pub learned: Vec<Learned>,
+    stored: StoredPolicies,
 }
 
 impl Domain {
@@ -37,25 +39,38 @@ impl Domain {
         Domain::from_files(&files::folder_entries(folder.as_ref())?, &|path| fs::read_to_string(path))
     }
 
-    /// A domain from these grammar, rule and model files and what they include, all fetched through `read`.
+    /// A domain from these grammar, rule, model and policy files and what they include, all fetched through `read`.
     pub fn from_files(entries: &[impl AsRef<str>], read: &dyn Fn(&str) -> io::Result<String>) -> Result<Domain> {
         let (grammars, others): (Vec<_>, Vec<_>) =
             entries.iter().map(AsRef::as_ref).partition(|path| path.ends_with(".pest"));
+        let (policy_files, others): (Vec<_>, Vec<_>) =
+            others.into_iter().partition(|path| path.ends_with(files::POLICY));
+        let mut stored = StoredPolicies::default();
+        for path in policy_files {
+            let text = read(path).map_err(|cause| Error::new("io", format!("cannot read {path}: {cause}")))?;
+            stored.policies.extend(StoredPolicies::parse(path, &text)?.policies);
+        }
         let (grammar, program) =
             Error::both(Grammar::load(&grammars, read), Program::load(&others, &Contract::inputs(), read))?;
-        Domain::assemble(Arc::new(grammar), &program)
+        Domain::assemble(Arc::new(grammar), &program, stored)
     }
 
     /// The same domain with other params, from [`Program::with_params`] on its own program.
     pub fn with_program(&self, program: &Arc<Program>) -> Result<Domain> {
-        Domain::assemble(self.0.grammar.clone(), program)
+        Domain::assemble(self.0.grammar.clone(), program, self.0.stored.clone())
     }
 
-    fn assemble(grammar: Arc<Grammar>, program: &Arc<Program>) -> Result<Domain> {
+    /// The same domain with other values for its learned policies.
+    pub fn with_policies(&self, stored: StoredPolicies) -> Result<Domain> {
+        Domain::assemble(self.0.grammar.clone(), self.program(), stored)
+    }
+
+    fn assemble(grammar: Arc<Grammar>, program: &Arc<Program>, stored: StoredPolicies) -> Result<Domain> {
         let (contract, mut world) = (Contract::new(program), World::new(program));
+        let learned = Learned::all(&mut world, &contract, &stored)?;
         world.freeze(&contract.all_given())?;
         let lexicon = Lexicon::of(&mut world.clone(), &grammar, &contract, None)?;
-        Ok(Domain(Arc::new(Loaded { grammar, contract, world, lexicon })))
+        Ok(Domain(Arc::new(Loaded { grammar, contract, world, lexicon, learned, stored })))
     }
 
     /// The names that [`Domain::builtin`] takes.
@@ -77,6 +92,35 @@ impl Domain {
     /// Its rules and models.
     pub fn program(&self) -> &Arc<Program> {
         self.0.world.program()
+    }
+
+    /// The names that a session's policy may have.
+    pub fn policies(&self) -> Result<Vec<String>> {
+        let mut world = self.0.world.clone();
+        let known = self.0.contract.known_policy.get(&mut world)?;
+        Ok(known.iter().map(|[name]| world.terms().plain(*name).replace('_', "-")).collect())
+    }
+
+    /// The policies that are trained, not written.
+    pub fn learned_policies(&self) -> impl Iterator<Item = &str> {
+        self.0.learned.iter().map(|learned| learned.name.as_str())
+    }
+
+    /// What has been learned so far.
+    pub fn stored_policies(&self) -> &StoredPolicies {
+        &self.0.stored
+    }
+
+    pub(crate) fn learned(&self, name: &str) -> Result<&Learned, Diagnostic> {
+        self.0.learned.iter().find(|learned| learned.name == name.replace('_', "-")).ok_or_else(|| {
+            Diagnostic::new("unknown_name", format!("this domain has no learned policy `{name}`"))
+                .hint("a policy is learned if it has rows of policy_action(Policy, Action)")
+                .suggest(name, self.learned_policies())
+        })
+    }
+
+    pub(crate) fn contract(&self) -> &Contract {
+        &self.0.contract
     }
 
     /// Indexes the things to choose among. Each must serialise as an object.

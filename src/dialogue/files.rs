@@ -14,6 +14,9 @@ static FOLDERS: [(&str, &str, Dir); 3] = [
     ("models", "model", include_dir!("$CARGO_MANIFEST_DIR/models")),
 ];
 
+/// How the name of a file of learned policies ends.
+pub const POLICY: &str = ".policy.json";
+
 /// The text of a built-in file, such as `rules/discourse.rules`.
 pub fn read_builtin(path: &str) -> io::Result<&'static str> {
     let find = |(folder, _, files): &'static (&str, &str, Dir)| {
@@ -38,7 +41,7 @@ pub fn builtin_entries(name: &str) -> Result<Vec<String>> {
         return Err(problem.hint(format!("there are: {}", names.join(", "))).suggest(name, names).into());
     }
     let paths = FOLDERS.iter().map(|(folder, extension, _)| format!("{folder}/{name}.{extension}"));
-    Ok(paths.filter(|path| read_builtin(path).is_ok()).collect())
+    Ok(paths.chain([format!("models/{name}{POLICY}")]).filter(|path| read_builtin(path).is_ok()).collect())
 }
 
 /// The files to load from a folder. Hidden ones, which editors leave behind, are passed over.
@@ -47,8 +50,9 @@ pub fn folder_entries(root: &Path) -> Result<Vec<String>> {
     for (folder, extension, _) in &FOLDERS {
         let paths = root.join(folder).read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
         let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-        let wanted = paths.filter(|path| path.extension().is_some_and(|own| own == *extension) && !is_hidden(path));
-        let mut found: Vec<_> = wanted.map(|path| path.display().to_string()).collect();
+        let is_wanted = |path: &String| path.ends_with(&format!(".{extension}")) || path.ends_with(POLICY);
+        let shown = paths.filter(|path| !is_hidden(path)).map(|path| path.display().to_string());
+        let mut found: Vec<_> = shown.filter(is_wanted).collect();
         if found.is_empty() && *folder != "models" {
             let title = format!("{} is not a domain: it has no {folder}/*.{extension}", root.display());
             return Err(Diagnostic::new("io", title).hint("`whichone new DIR` makes one").into());

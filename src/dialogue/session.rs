@@ -2,7 +2,7 @@
 
 use super::conversation::Conversation;
 use super::hearing::Understood;
-use super::{Action, Attached, Episode, Reply, Scene, Settings, Side, Table, Turn};
+use super::{Action, Attached, Decision, Domain, Episode, Reply, Scene, Settings, Side, Table, Turn};
 use crate::grammar::MAX_BYTES;
 use crate::program::World;
 use crate::term::{Diagnostic, Result};
@@ -63,9 +63,28 @@ impl Session {
 
     /// The engine takes its turn.
     pub fn act(&mut self) -> Result<Action> {
+        self.act_as(None)
+    }
+
+    /// What a learned policy expects to earn by each action that is possible now, best first.
+    pub fn action_values(&mut self) -> Result<Vec<(String, f64)>> {
+        let values = self.conversation.action_values()?;
+        Ok(values.into_iter().map(|(_, action, value)| (action.to_string(), value)).collect())
+    }
+
+    pub(crate) fn decision(&mut self) -> Result<Option<Decision>> {
+        self.conversation.decision()
+    }
+
+    pub(crate) fn domain(&self) -> &Domain {
+        &self.conversation.domain
+    }
+
+    /// Acts, perhaps by an action of a learned policy that it might not have chosen.
+    pub(crate) fn act_as(&mut self, forced: Option<usize>) -> Result<Action> {
         self.check_room()?;
         let mut conversation = self.conversation.clone();
-        let (turn, action) = conversation.act()?;
+        let (turn, action) = conversation.act(forced)?;
         self.conversation = conversation;
         self.turns.extend(turn);
         Ok(action)

@@ -108,6 +108,8 @@ impl Table {
         }
         contract.target.set(&mut world, settings.target.map(|target| [Value::count(target)]));
         choose(&mut world, contract.role, contract.known_role, settings.role.as_deref())?;
+        let default_policy = contract.default_policy.get(&mut world)?;
+        contract.policy.set(&mut world, default_policy.first().copied());
         choose(&mut world, contract.policy, contract.known_policy, settings.policy.as_deref())?;
         world.limit(Limits::TURN);
         if !settings.facts.is_empty() {
@@ -125,13 +127,13 @@ impl Table {
     }
 }
 
-/// Gives the role or policy that the host named, if the domain knows it.
-fn choose(world: &mut World, given: Given<1>, known: Read<1>, name: Option<&str>) -> Result<()> {
+/// Gives the role, policy or partner that the host named, if the domain knows it.
+pub(crate) fn choose(world: &mut World, given: Given<1>, known: Read<1>, name: Option<&str>) -> Result<()> {
     let Some(name) = name else { return Ok(()) };
     let known = known.get(world)?;
     let names: Vec<_> = known.iter().map(|[known]| world.terms().plain(*known).replace('_', "-")).collect();
     let Some(at) = names.iter().position(|known| *known == name.replace('_', "-")) else {
-        let kind = &world.program().signature(given.0).name;
+        let kind = world.program().signature(given.0).name.replace("simulated", "partner");
         let hint =
             if names.is_empty() { format!("it has no known_{kind}") } else { format!("it has: {}", names.join(", ")) };
         let problem = Diagnostic::new("unknown_name", format!("this domain has no {kind} `{name}`")).hint(hint);

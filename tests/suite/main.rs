@@ -7,6 +7,7 @@ mod fitting;
 mod grammar;
 mod models;
 mod models_oracle;
+mod policies;
 #[cfg(feature = "cli")]
 mod protocol;
 mod random_models;

@@ -30,6 +30,7 @@ const TALK_COMMANDS: &[(&str, &str)] = &[
     (":belief", "the likeliest items"),
     (":commitments", "what each side stands by"),
     (":tree", "the discourse graph; a star marks the right frontier"),
+    (":values", "what a learned policy expects to earn by each action"),
     (":scene", "the picture that the rules draw"),
     (":deal [SEED]", "start on a new game"),
     (":items TABLE", "start on these items: a file, or a list in JSON"),

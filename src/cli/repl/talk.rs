@@ -65,6 +65,7 @@ impl Talk {
             ":undo" => self.undo(),
             ":belief" => views::belief(&mut self.session),
             ":commitments" => views::commitments(&mut self.session),
+            ":values" => views::action_values(&mut self.session),
             ":tree" => Ok(views::tree(&self.session)),
             ":scene" => Ok(self
                 .session
