@@ -1,5 +1,6 @@
 //! The values of a program's params, by key.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use super::domain::Domain;
@@ -37,9 +38,9 @@ impl Read {
 /// Where the numbers of a [`Read`] are kept. A key that was never fitted is out of range.
 pub struct Slots {
     param: usize,
-    rows: Vec<u32>,
+    rows: Arc<[u32]>,
     /// `None` if they are all the columns, in order.
-    columns: Option<Vec<u32>>,
+    columns: Option<Arc<[u32]>>,
 }
 
 /// One param: its last key picks a column, and the others a row. Without keys it is a single cell.
@@ -127,23 +128,28 @@ impl Params {
 
     pub(super) fn locate(&self, read: &Read) -> Slots {
         let table = &self.0[read.param];
-        let find = |keys: &Relation, key: &[Value]| keys.position(key).map_or(u32::MAX, |at| at as u32);
-        let mut rows = vec![];
-        read.each_row(|key| rows.push(find(&table.rows, key)));
+        let rows = if let [keys, _] = &read.keys[..] {
+            places(&table.rows, keys)
+        } else {
+            let mut rows = vec![];
+            read.each_row(|key| rows.push(place(&table.rows, key)));
+            rows.into()
+        };
         let is_whole = read.keys.is_empty() || read.columns().eq(table.columns.rows().map(|row| row[0]));
-        let columns = (!is_whole).then(|| read.columns().map(|key| find(&table.columns, &[key])).collect());
+        let columns = read.keys.last().filter(|_| !is_whole).map(|keys| places(&table.columns, keys));
         Slots { param: read.param, rows, columns }
     }
 
     pub(super) fn fill(&self, slots: &Slots, cells: &mut [f64]) {
         let table = &self.0[slots.param];
+        let width = table.width();
         for (row, cells) in slots.rows.iter().zip(cells.chunks_mut(slots.width(table))) {
-            match (table.values.chunks(table.width()).nth(*row as usize), &slots.columns) {
+            match (table.values.get(*row as usize * width..).and_then(|rest| rest.get(..width)), &slots.columns) {
                 (None, _) => cells.fill(table.unseen),
                 (Some(values), None) => cells.copy_from_slice(values),
                 (Some(values), Some(columns)) => {
                     let value = |column: &u32| values.get(*column as usize).copied().unwrap_or(table.unseen);
-                    cells.iter_mut().zip(columns).for_each(|(cell, column)| *cell = value(column));
+                    cells.iter_mut().zip(&**columns).for_each(|(cell, column)| *cell = value(column));
                 }
             }
         }
@@ -168,8 +174,32 @@ impl Params {
 
 impl Slots {
     fn width(&self, table: &Table) -> usize {
-        self.columns.as_ref().map_or(table.width(), Vec::len)
+        self.columns.as_ref().map_or(table.width(), |columns| columns.len())
     }
+}
+
+fn place(fitted: &Relation, key: &[Value]) -> u32 {
+    fitted.position(key).map_or(u32::MAX, |at| at as u32)
+}
+
+/// Where each key is among the fitted ones. A vocabulary is looked up at every turn, so the last few are remembered.
+fn places(fitted: &Arc<Relation>, keys: &Domain) -> Arc<[u32]> {
+    const WORTH_REMEMBERING: std::ops::Range<usize> = 64..100_000;
+    const REMEMBERED: usize = 16;
+    type Lookup = (Arc<Relation>, Domain, Arc<[u32]>);
+    thread_local!(static RECENT: RefCell<Vec<Lookup>> = RefCell::default());
+
+    let look_up = || keys.values().map(|key| place(fitted, &[key])).collect();
+    if !WORTH_REMEMBERING.contains(&keys.len()) {
+        return look_up();
+    }
+    RECENT.with_borrow_mut(|recent| {
+        let known = recent.iter().position(|(among, wanted, _)| Arc::ptr_eq(among, fitted) && wanted == keys);
+        let found = known.map_or_else(look_up, |at| recent.remove(at).2);
+        recent.truncate(REMEMBERED - 1);
+        recent.insert(0, (fitted.clone(), keys.clone(), found.clone()));
+        found
+    })
 }
 
 fn unfitted(param: &Param) -> Table {

@@ -27,7 +27,11 @@ impl Grounder<'_> {
     }
 
     pub fn eval_all(&mut self, exprs: &[Expr], frame: &mut Frame) -> Grounded<Arguments> {
-        exprs.iter().map(|expr| self.eval(expr, frame)).collect()
+        let mut arguments = Arguments::new();
+        for expr in exprs {
+            arguments.push(self.eval(expr, frame)?);
+        }
+        Ok(arguments)
     }
 
     pub fn eval_numbers(&mut self, expr: &Expr, frame: &mut Frame) -> Grounded<Tensor> {
@@ -77,7 +81,8 @@ impl Grounder<'_> {
     }
 
     fn builtin(&mut self, builtin: Builtin, arguments: &[Sym], exprs: &[Expr], at: &Span) -> Grounded<Sym> {
-        if let Some(values) = arguments.iter().map(Sym::known).collect::<Option<SmallVec<[Value; 3]>>>() {
+        if arguments.iter().all(|argument| argument.known().is_some()) {
+            let values = SmallVec::<[Value; 3]>::from_iter(arguments.iter().filter_map(Sym::known));
             return builtin.apply(&values, self.terms).map(Sym::Known).ok_or_else(|| {
                 let values: Vec<String> = values.iter().map(|value| self.show(*value)).collect();
                 Diagnostic::new("invalid", format!("this has no result for {}", values.join(" and "))).at(at).into()

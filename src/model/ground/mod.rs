@@ -126,7 +126,7 @@ impl<'a> Grounder<'a> {
             terms,
             graph: Graph::default(),
             origins: vec![],
-            calls: FxHashMap::default(),
+            calls: FxHashMap::with_capacity_and_hasher(100, Default::default()),
             numbers: FxHashMap::default(),
             draws: FxHashMap::default(),
             steps: 0,

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use crate::model::domain::Domain;
-use crate::model::tensor::{Axes, Axis, Tensor, cells, include, positions};
+use crate::model::tensor::{Axes, Axis, Tensor, cells, include, positions, renamed};
 use crate::term::Value;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -25,7 +25,7 @@ pub enum Sym {
 
 /// A value for each cell, all of them known while grounding. A function of a choice is another index into another
 /// domain over the same axis, never a new axis.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct Pick {
     pub axes: Axes,
     pub domain: Domain,
@@ -47,6 +47,12 @@ pub struct Distribution {
     pub log_total: Tensor,
 }
 
+impl Clone for Pick {
+    fn clone(&self) -> Pick {
+        self.over(Axes::from_slice(&self.axes))
+    }
+}
+
 impl Hash for Pick {
     fn hash<H: Hasher>(&self, state: &mut H) {
         (&self.axes, &self.domain, self.index.as_ref().map(|index| &index[..index.len().min(8)])).hash(state);
@@ -61,6 +67,11 @@ impl Pick {
     pub fn of(axes: Axes, values: impl Iterator<Item = Option<Value>>) -> Pick {
         let (domain, index) = Domain::indexing(values, MISSING);
         Pick { axes, domain, index: Some(index) }
+    }
+
+    /// The same values, under other names for the axes.
+    pub fn over(&self, axes: Axes) -> Pick {
+        Pick { axes, domain: self.domain.clone(), index: self.index.clone() }
     }
 
     pub fn len(&self) -> usize {
@@ -146,9 +157,7 @@ impl Sym {
             Sym::Known(_) | Sym::Domain(_) => self.clone(),
             Sym::Term(name, parts) => Sym::Term(*name, all(parts)),
             Sym::Density(id, parts) => Sym::Density(*id, all(parts)),
-            Sym::Pick(pick) => {
-                Sym::Pick(Pick { axes: pick.axes.iter().map(|axis| rename(*axis)).collect(), ..pick.clone() })
-            }
+            Sym::Pick(pick) => Sym::Pick(pick.over(renamed(&pick.axes, rename))),
             Sym::Number(tensor) => Sym::Number(tensor.renamed(rename)),
             Sym::Truth(tensor) => Sym::Truth(tensor.renamed(rename)),
             Sym::Distribution(distribution) => Sym::Distribution(Rc::new(distribution.renamed(rename))),
@@ -159,7 +168,7 @@ impl Sym {
 impl Distribution {
     pub fn renamed(&self, rename: &mut dyn FnMut(Axis) -> Axis) -> Distribution {
         Distribution {
-            axes: self.axes.iter().map(|axis| rename(*axis)).collect(),
+            axes: renamed(&self.axes, rename),
             value: self.value.renamed(rename),
             log_p: self.log_p.renamed(rename),
             log_total: self.log_total.renamed(rename),

@@ -226,6 +226,13 @@ impl Graph {
     }
 
     fn vectorised(&mut self, op: Op, arguments: &[&Tensor], over: &[Axis]) -> Tensor {
+        // Most operations run along one axis or none, which leaves no order to choose.
+        let mut all = arguments.iter().flat_map(|x| &x.axes[..]);
+        let first = all.next();
+        if all.all(|axis| Some(axis) == first) {
+            let space = first.map_or(&[][..], std::slice::from_ref);
+            return self.push(op, space, &without(space, over), arguments);
+        }
         let space = loop_order(&SmallVec::<[_; 3]>::from_iter(arguments.iter().map(|x| &x.axes[..])));
         let aligned = SmallVec::<[_; 3]>::from_iter(arguments.iter().map(|x| self.aligned(x, &space)));
         self.push(op, &space, &without(&space, over), &SmallVec::<[_; 3]>::from_iter(&aligned))

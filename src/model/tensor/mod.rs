@@ -61,7 +61,18 @@ pub fn include(axes: &mut Axes, more: &[Axis]) {
 }
 
 pub fn without(axes: &[Axis], dropped: &[Axis]) -> Axes {
-    axes.iter().copied().filter(|axis| !dropped.contains(axis)).collect()
+    let mut kept = Axes::from_slice(axes);
+    if !dropped.is_empty() {
+        kept.retain(|axis| !dropped.contains(axis));
+    }
+    kept
+}
+
+#[inline]
+pub fn renamed(axes: &[Axis], rename: &mut dyn FnMut(Axis) -> Axis) -> Axes {
+    let mut axes = Axes::from_slice(axes);
+    axes.iter_mut().for_each(|axis| *axis = rename(*axis));
+    axes
 }
 
 /// For each cell of a table over `all`, in order, its position in a table over `own`, which is a part of `all`.
@@ -73,15 +84,23 @@ pub fn positions(own: &[Axis], all: &[Axis]) -> Vec<usize> {
 }
 
 /// A table of numbers, stored with its last axis contiguous. It is constant along any axis that it lacks.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Tensor {
     pub node: NodeId,
     pub axes: Axes,
 }
 
+impl Clone for Tensor {
+    #[inline]
+    fn clone(&self) -> Tensor {
+        // `SmallVec::clone` goes one element at a time, and grounding clones at every step.
+        Tensor { node: self.node, axes: Axes::from_slice(&self.axes) }
+    }
+}
+
 impl Tensor {
     pub fn renamed(&self, rename: &mut dyn FnMut(Axis) -> Axis) -> Tensor {
-        Tensor { node: self.node, axes: self.axes.iter().map(|axis| rename(*axis)).collect() }
+        Tensor { node: self.node, axes: renamed(&self.axes, rename) }
     }
 }
 
@@ -99,7 +118,6 @@ impl Input {
     }
 }
 
-#[derive(Default)]
 pub struct Graph {
     /// Each node once, after its arguments.
     nodes: IndexSet<Node, FxBuildHasher>,
@@ -114,6 +132,22 @@ pub struct Graph {
 
 /// Ids below this are free for callers that number a few axes from zero.
 const FIRST_AXIS: u32 = 1 << 16;
+
+/// Room for this many nodes spares a conversation's small graphs from growing.
+const USUAL_NODES: usize = 400;
+
+impl Default for Graph {
+    fn default() -> Graph {
+        Graph {
+            nodes: IndexSet::with_capacity_and_hasher(USUAL_NODES, FxBuildHasher),
+            varies: Vec::with_capacity(USUAL_NODES),
+            inputs: Vec::with_capacity(USUAL_NODES / 4),
+            scalars: FxHashMap::with_capacity_and_hasher(USUAL_NODES / 8, FxBuildHasher),
+            oversized: vec![],
+            axes_made: 0,
+        }
+    }
+}
 
 impl Graph {
     pub fn axis(&mut self, len: usize, origin: u32) -> Axis {
@@ -181,21 +215,22 @@ impl Graph {
     fn push(&mut self, op: Op, space: &[Axis], out: &[Axis], arguments: &[&Tensor]) -> Tensor {
         let mut extent = 0;
         let mut layout = |axes: &[Axis]| -> Layout {
-            let place = |axis: &Axis| {
-                space.iter().position(|other| other == axis).map(|at| at as u16).unwrap_or_else(|| {
+            let mut places = Layout::new();
+            for axis in axes {
+                places.push(space.iter().position(|other| other == axis).map(|at| at as u16).unwrap_or_else(|| {
                     extent = axis.len;
                     INDEXED
-                })
-            };
-            axes.iter().map(place).collect()
+                }));
+            }
+            places
         };
-        let (out_layout, arguments) =
-            (layout(out), SmallVec::from_iter(arguments.iter().map(|tensor| (tensor.node, layout(&tensor.axes)))));
+        let (out_layout, tensors, mut arguments, mut dims) = (layout(out), arguments, SmallVec::new(), SmallVec::new());
+        tensors.iter().for_each(|tensor| arguments.push((tensor.node, layout(&tensor.axes))));
+        space.iter().for_each(|axis| dims.push(axis.len));
         let varies = match op {
             Op::Input(at) => matches!(self.inputs[at as usize], Input::Params(_)),
             _ => arguments.iter().any(|(argument, _)| self.varies(*argument)),
         };
-        let dims = space.iter().map(|axis| axis.len).collect();
         let (id, is_new) = self.nodes.insert_full(Node { op, dims, extent, out: out_layout, arguments });
         if is_new {
             self.varies.push(varies);
@@ -203,7 +238,7 @@ impl Graph {
                 self.oversized.push((id as NodeId, if cells(out) > MAX_TABLE_CELLS { out } else { space }.into()));
             }
         }
-        Tensor { node: id as NodeId, axes: out.into() }
+        Tensor { node: id as NodeId, axes: Axes::from_slice(out) }
     }
 
     /// The arguments of a tensor's node under the tensor's own axis names, if it is this elementwise operation.

@@ -1,5 +1,7 @@
 //! The operations on tables.
 
+use std::hash::{Hash, Hasher};
+
 use smallvec::SmallVec;
 
 use crate::term::{Binary, Comparison, Unary};
@@ -13,7 +15,7 @@ pub type Layout = SmallVec<[u16; 4]>;
 pub const INDEXED: u16 = u16::MAX;
 
 /// One nest of loops.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Node {
     pub op: Op,
     /// The length of each loop, outermost first.
@@ -22,6 +24,15 @@ pub struct Node {
     pub extent: usize,
     pub out: Layout,
     pub arguments: SmallVec<[(NodeId, Layout); 2]>,
+}
+
+impl Hash for Node {
+    /// Nodes that differ only in layout are too rare to be worth telling apart here.
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.op.hash(state);
+        self.dims.iter().for_each(|len| state.write_usize(*len));
+        self.arguments.iter().for_each(|(argument, _)| state.write_u32(*argument));
+    }
 }
 
 impl Node {
