@@ -1,23 +1,26 @@
 //! `whichone eval`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use serde_json::json;
 use whichone::learn::{Estimate, Played, Score};
 use whichone::term::Result;
 
+use crate::compare::Compare;
 use crate::log::Log;
 use crate::plot::{Chart, Mark, Point, Series};
 use crate::rounds::Rounds;
+use crate::tidy::{self, Format, Row};
 use crate::views::{STRONG, aligned, printable, styled};
 use crate::{Outcome, files, views};
 
 /// How many stretches of chance the calibration plot has.
 const BINS: usize = 10;
 
-/// Score policies against the domain's simulated partner
+/// Score policies against the domain's simulated partner, or compare models on held-out data
 #[derive(clap::Args)]
 pub struct Eval {
     #[command(flatten)]
@@ -34,9 +37,10 @@ pub struct Eval {
     /// Draw success, reward and the calibration of the first belief as SVG files in this folder
     #[arg(long, value_name = "DIR")]
     plots: Option<PathBuf>,
-    /// Print JSON, with both ends of each interval
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
+    #[command(flatten)]
+    compare: Compare,
 }
 
 #[derive(Serialize)]
@@ -51,6 +55,11 @@ struct Report {
 
 impl Eval {
     pub fn run(self) -> Outcome {
+        if self.compare.is_wanted() {
+            let Rounds { domain, episodes, seed, .. } = &self.rounds;
+            let report = self.compare.report(domain, episodes.as_deref(), *seed, self.plots.as_deref(), self.format)?;
+            return Ok(write!(anstream::stdout(), "{report}")?);
+        }
         let loaded = self.rounds.load()?;
         let (simulation, mut log) = (self.rounds.simulation(&loaded), self.log.as_deref().map(Log::open).transpose()?);
         let named = if self.policy.is_empty() { loaded.domain.policies()? } else { self.policy.clone() };
@@ -68,15 +77,36 @@ impl Eval {
         if let Some(folder) = &self.plots {
             draw(folder, &reports)?;
         }
-        let text = match self.json {
+        let text = match self.format.json {
             true => serde_json::to_string_pretty(&reports).expect("its keys are all texts") + "\n",
-            false => format!("{} rounds, with 95% intervals\n{}", simulation.rounds, tables(&reports)),
+            false => (self.format.write(&Vec::from_iter(reports.iter().flat_map(Report::tidy))))
+                .unwrap_or_else(|| format!("{} rounds, with 95% intervals\n{}", simulation.rounds, tables(&reports))),
         };
         Ok(write!(anstream::stdout(), "{text}")?)
     }
 }
 
 impl Report {
+    /// A row for each estimate, overall and in each condition.
+    fn tidy(&self) -> Vec<Row> {
+        let conditions = self.conditions.iter().map(|(name, score)| (Some(name), score));
+        let (mut rows, mut waiting) = (vec![], VecDeque::new());
+        for (condition, score) in [(None, &self.all)].into_iter().chain(conditions) {
+            waiting.push_back((String::new(), json!(score)));
+            while let Some((path, part)) = waiting.pop_front() {
+                if part["interval"].is_array() {
+                    rows.push(tidy::row(json!({
+                        "policy": self.policy, "condition": condition, "measure": path.trim_start(), "mean": part["mean"],
+                        "low": part["interval"][0], "high": part["interval"][1], "cases": part["cases"],
+                    })));
+                } else {
+                    waiting.extend(tidy::row(part).into_iter().map(|(name, inner)| (format!("{path} {name}"), inner)));
+                }
+            }
+        }
+        rows
+    }
+
     fn of(policy: &str, played: &[Played]) -> Option<Report> {
         let conditions = BTreeSet::from_iter(played.iter().filter_map(|round| round.episode.condition.as_ref()));
         let under = |condition: &String| {

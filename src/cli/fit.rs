@@ -3,10 +3,13 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use whichone::learn::{Data, FitOptions, Fitted, Progress, Round, fit};
+use whichone::learn::{Data, FitOptions, Fitted, Method, Progress, fit};
 use whichone::program::{Program, StoredParams};
-use whichone::term::{Diagnostic, Error, Result};
+use whichone::term::{Diagnostic, Result};
 
+use crate::cases::{Cases, is_file};
+use crate::fit_report::{chart, describe, estimates, marginals, sizes, tidy};
+use crate::tidy::Format;
 use crate::{Outcome, files, views};
 
 /// Learn a model's params from a table or from episodes
@@ -28,13 +31,21 @@ pub struct Fit {
     /// Where to write, keeping the file's other params [default: beside the model file with the block]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
-    /// The most passes over the data; the learning rate falls to zero over them
-    #[arg(long, default_value_t = FitOptions::default().rounds)]
-    rounds: usize,
+    /// For one or two params, also give the whole posterior and the marginal likelihood
+    #[arg(long, conflicts_with = "rounds")]
+    posterior: bool,
+    /// Draw each posterior as an SVG file in this folder
+    #[arg(long, value_name = "DIR", requires = "posterior")]
+    plots: Option<PathBuf>,
+    #[command(flatten)]
+    format: Format,
+    /// Fit by at most this many passes over batches [default: to convergence if the params are few, else 20]
+    #[arg(long)]
+    rounds: Option<usize>,
     /// The rows or episodes in one step
     #[arg(long, default_value_t = FitOptions::default().batch)]
     batch: usize,
-    /// The learning rate at the start
+    /// The learning rate at the start; it falls to zero over the passes
     #[arg(long, default_value_t = FitOptions::default().rate)]
     rate: f64,
     /// The share kept aside to say when to stop; 0 learns from everything, for all the rounds
@@ -59,46 +70,44 @@ pub struct Fit {
 
 impl Fit {
     pub fn run(self) -> Outcome {
-        let is_file = |name: &String| name.ends_with(".model") || name.ends_with(".rules");
-        let (out, mut stored, fitted);
-        match (&self.program[..], &self.data, &self.episodes) {
-            ([name], data, episodes) if !is_file(name) => {
-                let domain = files::load_domain(name)?;
-                (out, stored) = self.destination(domain.program(), files::is_folder(name))?;
-                fitted = match (data, episodes) {
-                    (Some(path), _) => self.fit(Data::Table(domain.program(), &files::read_table(path)?)),
-                    (_, path) => self.fit(Data::Episodes(
-                        &domain,
-                        &files::read_episodes(path.as_ref().expect("clap requires one"))?,
-                    )),
-                }?;
-            }
-            (paths, Some(path), _) => {
-                let program = Program::load(paths, &Program::table_inputs(), &|path| files::read_text(path.as_ref()))?;
-                (out, stored) = self.destination(&program, true)?;
-                fitted = self.fit(Data::Table(&program, &files::read_table(path)?))?;
-            }
-            _ => {
-                return Err(
-                    Error::new("bad_request", "episodes need a domain to read them: name one, or its folder").into()
-                );
-            }
-        }
-        let Fitted { mut params, best, cases: [learned_from, held_out] } = fitted;
+        let cases = Cases::load(&self.program, self.data.as_deref(), self.episodes.as_deref())?;
+        let is_on_disk = is_file(&self.program[0]) || files::is_folder(&self.program[0]);
+        let (out, mut stored) = self.destination(cases.data().program(), is_on_disk)?;
+        let Fitted { mut params, method, cases: [learned_from, held_out], gaps } = self.fit(cases.data())?;
+        views::report_gaps(&gaps);
         params.round(self.digits.into());
         stored.params.extend(params.params.clone());
-        stored.credit = self.credit.or(stored.credit);
+        stored.credit = self.credit.clone().or(stored.credit);
         files::write(&out, &stored.to_string())?;
 
-        let mut report = io::stdout().lock();
-        for (name, param) in &params.params {
-            match param.value {
-                Some(value) => writeln!(report, "{name} = {value}")?,
-                None => writeln!(report, "{name}: {} × {} numbers", param.rows.len(), param.columns.len())?,
+        let (report, rows) = match &method {
+            Method::Passes(best) => {
+                let (report, rows) = sizes(&params);
+                (format!("{report}{learned_from} cases, and {held_out} held out; kept {}\n", describe(*best)), rows)
             }
-        }
-        writeln!(report, "learned from {learned_from} cases, with {held_out} held out; kept {}", describe(best))?;
-        Ok(writeln!(report, "wrote {}", out.display())?)
+            Method::Whole(summary, posterior) => {
+                if !summary.has_converged {
+                    writeln!(
+                        io::stderr(),
+                        "warning: the fit did not converge; try bounds, a prior or other starting values"
+                    )?;
+                }
+                for (folder, marginal) in self
+                    .plots
+                    .iter()
+                    .zip(posterior)
+                    .flat_map(|(to, all)| all.marginals.iter().map(move |one| (to, one)))
+                {
+                    files::write(&folder.join(format!("{}.svg", marginal.name)), &chart(marginal))?;
+                }
+                (
+                    estimates(summary, learned_from) + &posterior.as_ref().map_or(String::new(), marginals),
+                    tidy(summary, posterior.as_ref()),
+                )
+            }
+        };
+        let report = self.format.write(&rows).unwrap_or_else(|| format!("{report}wrote {}\n", out.display()));
+        Ok(write!(anstream::stdout(), "{report}")?)
     }
 
     /// Where the result goes, and what is there already. Both are settled before the work begins.
@@ -116,8 +125,9 @@ impl Fit {
     }
 
     fn fit(&self, data: Data) -> Result<Fitted> {
-        let Fit { rounds, batch, rate, held_out, min_count, resume, seed, .. } = *self;
-        let options = FitOptions { block: self.block.clone(), rounds, batch, rate, held_out, min_count, resume, seed };
+        let Fit { rounds, batch, rate, held_out, min_count, resume, posterior, seed, .. } = *self;
+        let options =
+            FitOptions { block: self.block.clone(), rounds, batch, rate, held_out, min_count, resume, posterior, seed };
         let bar = views::progress_bar("reading the data", 1);
         bar.enable_steady_tick(std::time::Duration::from_millis(200));
         let fitted = fit(data, &options, &mut |progress| match progress {
@@ -134,9 +144,4 @@ impl Fit {
         bar.finish_and_clear();
         fitted
     }
-}
-
-fn describe(Round { number, training, held_out }: Round) -> String {
-    let held_out = held_out.map_or(String::new(), |score| format!(", {score:.4} held out"));
-    format!("round {number}: log-likelihood {training:.4} a case{held_out}")
 }

@@ -1,9 +1,12 @@
 //! The `whichone` command: a thin user of the library.
 
+mod cases;
 mod check;
+mod compare;
 mod eval;
 mod files;
 mod fit;
+mod fit_report;
 mod lines;
 mod log;
 mod new;
@@ -11,10 +14,12 @@ mod picture;
 mod play;
 mod plot;
 mod repl;
+mod results;
 mod rounds;
 mod run;
 mod serve;
 mod test;
+mod tidy;
 mod train;
 mod views;
 

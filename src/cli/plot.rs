@@ -52,6 +52,8 @@ pub struct Series {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mark {
     Line,
+    /// A faint line to compare with.
+    Guide,
     Dot,
     /// The bars of different series stand side by side.
     Bar,
@@ -113,6 +115,7 @@ impl Chart<'_> {
             let bar = |(x, y)| Rectangle::new([(x - 0.46 * bar_width, 0.0), (x + 0.46 * bar_width, y)], fill);
             match series.mark {
                 Mark::Line => chart.draw_series(LineSeries::new(spots, colour(at).stroke_width(2)))?,
+                Mark::Guide => chart.draw_series(LineSeries::new(spots, INK.mix(0.4)))?,
                 Mark::Dot => chart.draw_series(spots.map(|spot| Circle::new(spot, 4, fill)))?,
                 Mark::Bar => chart.draw_series(spots.map(bar))?,
             };

@@ -13,11 +13,11 @@ const USUAL_ROUNDS: usize = 5000;
 
 #[derive(clap::Args)]
 pub struct Rounds {
-    /// A built-in domain, or a folder
+    /// A built-in domain or a folder; or, to compare models, a model file
     pub domain: String,
     /// Take each round's items, target, condition and script from these conversations [default: deal games]
     #[arg(long, value_name = "FILE")]
-    episodes: Option<PathBuf>,
+    pub episodes: Option<PathBuf>,
     /// Play every round on this table; without --episodes, targets are drawn from it
     #[arg(long, value_name = "TABLE")]
     items: Option<PathBuf>,
@@ -32,7 +32,7 @@ pub struct Rounds {
     facts: Vec<String>,
     /// The same seed gives the same result, with any number of threads
     #[arg(long, default_value_t = 0)]
-    seed: u64,
+    pub seed: u64,
 }
 
 /// What the options name.

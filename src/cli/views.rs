@@ -4,8 +4,9 @@ use std::fmt::Display;
 
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
+use std::io::Write as _;
 use unicode_width::UnicodeWidthStr;
-use whichone::program::{Answer, World};
+use whichone::program::{Answer, Gaps, World};
 use whichone::term::{Result, Value};
 use whichone::{Reply, Session};
 
@@ -113,6 +114,25 @@ pub fn answer(Answer { columns, rows }: &Answer, world: &World) -> String {
     match rows.len().saturating_sub(MOST_ROWS) {
         0 => aligned(&table),
         more => aligned(&table) + &aside(format_args!("and {more} more")),
+    }
+}
+
+/// A number to six significant digits, unless it is whole.
+pub fn short(number: f64) -> String {
+    let rounded = if number.fract() == 0.0 { number } else { format!("{number:.5e}").parse().unwrap_or(number) };
+    if rounded == 0.0 || (1e-5..1e16).contains(&rounded.abs()) {
+        format!("{}", rounded + 0.0)
+    } else {
+        format!("{rounded:e}")
+    }
+}
+
+/// Says on standard error which cells of a table were empty.
+pub fn report_gaps(Gaps { columns, rows_left_out }: &Gaps) {
+    if !columns.is_empty() {
+        let counts = Vec::from_iter(columns.iter().map(|(name, count)| format!("{count} in \"{}\"", printable(name))));
+        // A remark is not worth failing for.
+        _ = writeln!(std::io::stderr(), "empty cells: {}; rows left out: {rows_left_out}", counts.join(", "));
     }
 }
 

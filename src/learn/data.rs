@@ -1,13 +1,11 @@
 //! What a fit learns from, and how that becomes worlds to ground in.
 
+use std::hash::Hash;
 use std::sync::Arc;
-
-use rand::Rng;
-use rand::seq::SliceRandom;
 
 use crate::dialogue::{Domain, Episode};
 use crate::model::Definition;
-use crate::program::{Program, RelationId, Rows, World};
+use crate::program::{Gaps, Program, RelationId, Rows, World};
 use crate::term::{Relation, Result, Value};
 
 /// A program, and the cases that its `fit` block is to explain.
@@ -21,66 +19,74 @@ pub enum Data<'a> {
 
 /// The data under one version of the program.
 pub enum Worlds<'a> {
-    Table { world: Box<World>, row: RelationId, count: usize },
+    Table { world: Box<World>, row: RelationId, rows: Vec<usize>, gaps: Gaps },
     Episodes(Domain, &'a [Episode]),
 }
 
 impl<'a> Data<'a> {
-    pub(super) fn program(self) -> &'a Arc<Program> {
+    /// The rules and models.
+    pub fn program(self) -> &'a Arc<Program> {
         match self {
             Data::Table(program, _) => program,
             Data::Episodes(domain, _) => domain.program(),
         }
     }
 
-    pub(super) fn worlds(self, program: &Arc<Program>, block: &Definition) -> Result<Worlds<'a>> {
-        match self {
-            Data::Episodes(domain, episodes) => Ok(Worlds::Episodes(domain.with_program(program)?, episodes)),
-            Data::Table(_, rows) => {
-                let mut world = Box::new(World::new(program));
-                let (count, row) =
-                    (world.set_table(rows)?, program.relation("row", 1).expect("a `fit` block declares it"));
-                // What does not depend on the batch is derived once, here.
-                world.set(row, Relation::from_rows(1, (0..count.min(1)).map(|first| [Value::count(first)])));
-                world.ground(block, &program.params, |_, _, _| Ok(()))?;
-                world.share_terms();
-                Ok(Worlds::Table { world, row, count })
-            }
-        }
+    /// `blocks` are all that will be grounded in them.
+    pub(super) fn worlds(self, program: &Arc<Program>, blocks: &[&Definition]) -> Result<Worlds<'a>> {
+        let table = match self {
+            Data::Episodes(domain, episodes) => return Ok(Worlds::Episodes(domain.with_program(program)?, episodes)),
+            Data::Table(_, table) => table,
+        };
+        let (mut world, row) = (Box::new(World::new(program)), program.relation("row", 1).expect("`fit` declares it"));
+        let gaps = world.set_table_for(table, Some(blocks))?;
+        let rows: Vec<usize> = world.get(row)?.rows().filter_map(|row| row[0].as_count()).collect();
+        // What does not depend on the batch is derived once, here.
+        world.set(row, batch(&rows[..rows.len().min(1)]));
+        blocks.iter().try_for_each(|block| world.ground(block, &program.params, |_, _, _| Ok(())))?;
+        world.share_terms();
+        Ok(Worlds::Table { world, row, rows, gaps })
     }
 }
 
+fn batch(rows: &[usize]) -> Relation {
+    Relation::from_rows(1, rows.iter().map(|row| [Value::count(*row)]))
+}
+
 impl Worlds<'_> {
-    /// The cases of each world, in random order: those to learn from, and about this share to hold out.
-    pub fn split(
-        &self,
-        block: &Definition,
-        held_out: f64,
-        batch: usize,
-        random: &mut impl Rng,
-    ) -> [Vec<Vec<usize>>; 2] {
-        let (mut groups, per_world): (Vec<Vec<usize>>, _) = match self {
-            // A block that does not go by `row` sees the whole table at once, and must be counted once.
-            Worlds::Table { world, row, count } if *count > 0 && !world.program().depends_on(block, *row) => {
-                return [vec![(0..*count).collect()], vec![]];
+    /// The cases, in groups that are held out together: one participant's episodes, or the rows with one value of a
+    /// column. So what is held out is as new as real use will be.
+    pub fn groups(&self, column: Option<&str>) -> Result<Vec<Vec<usize>>> {
+        fn gather<K: Hash + Eq>(cases: impl Iterator<Item = (usize, Option<K>)>) -> Vec<Vec<usize>> {
+            let mut groups = indexmap::IndexMap::<_, Vec<usize>>::new();
+            cases.for_each(|(case, key)| groups.entry(key.ok_or(case)).or_default().push(case));
+            groups.into_values().collect()
+        }
+        Ok(match (self, column) {
+            (Worlds::Episodes(_, episodes), _) => {
+                gather(episodes.iter().map(|episode| episode.participant.as_deref()).enumerate())
             }
-            Worlds::Table { count, .. } => ((0..*count).map(|row| vec![row]).collect(), batch),
-            // One participant's episodes stay together, so that what is held out is as new as real use will be.
-            Worlds::Episodes(_, episodes) => {
-                let mut groups = indexmap::IndexMap::<_, Vec<usize>>::new();
-                for (case, episode) in episodes.iter().enumerate() {
-                    groups.entry(episode.participant.as_deref().ok_or(case)).or_default().push(case);
-                }
-                (groups.into_values().collect(), 1)
+            (Worlds::Table { rows, .. }, None) => rows.iter().map(|row| vec![*row]).collect(),
+            (Worlds::Table { world, rows, .. }, Some(column)) => {
+                let cells = World::clone(world).cells_of(column)?;
+                gather(rows.iter().map(|row| (*row, cells.get(row))))
             }
-        };
-        groups.shuffle(random);
-        let (aside, rest) = groups.split_at((groups.len() as f64 * held_out) as usize);
-        // Worlds are of nearly equal size, so that no step rests on a few rows left over.
-        [rest.concat(), aside.concat()].map(|cases| {
-            let size = cases.len().div_ceil(cases.len().div_ceil(per_world).max(1));
-            cases.chunks(size.max(1)).map(<[usize]>::to_vec).collect()
         })
+    }
+
+    /// Shares cases out among worlds: an episode to each, or at most `most` rows and nearly as many to each.
+    pub fn share_out(&self, cases: &[usize], most: usize) -> Vec<Vec<usize>> {
+        let worlds = if let Worlds::Table { .. } = self { cases.len().div_ceil(most) } else { cases.len() };
+        (0..worlds).map(|nth| cases[cases.len() * nth / worlds..cases.len() * (nth + 1) / worlds].to_vec()).collect()
+    }
+
+    /// Whether a block can be shown some of the cases alone. One that does not go by `row` sees the whole table.
+    pub fn can_divide(&self, block: &Definition) -> bool {
+        !matches!(self, Worlds::Table { world, row, .. } if !world.program().depends_on(block, *row))
+    }
+
+    pub fn gaps(&self) -> Gaps {
+        if let Worlds::Table { gaps, .. } = self { gaps.clone() } else { Gaps::default() }
     }
 
     /// Does some work in the world of these cases.
@@ -88,7 +94,7 @@ impl Worlds<'_> {
         match self {
             Worlds::Table { world, row, .. } => {
                 let mut world = World::clone(world);
-                world.set(*row, Relation::from_rows(1, cases.iter().map(|case| [Value::count(*case)])));
+                world.set(*row, batch(cases));
                 work(&mut world)
             }
             Worlds::Episodes(domain, episodes) => (domain.world_after(&episodes[cases[0]]))

@@ -4,7 +4,7 @@ use serde::Serialize;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 /// The normal quantile of a 95% interval.
-const Z: f64 = 1.959964;
+pub(super) const Z: f64 = 1.959964;
 
 /// An average of some cases.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]

@@ -3,7 +3,8 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use rand::Rng;
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
 use super::FitOptions;
@@ -30,26 +31,36 @@ pub struct Task<'a> {
 }
 
 impl<'a> Task<'a> {
-    pub fn new(data: Data<'a>, options: &FitOptions, random: &mut impl Rng) -> Result<Task<'a>> {
-        let block = data.program().fit_block(options.block.as_deref())?;
+    /// Finds the keys that the training worlds read. Nothing is planned yet.
+    pub fn new(
+        data: Data<'a>,
+        block: &'a Definition,
+        cases: [Vec<Vec<usize>>; 2],
+        options: &FitOptions,
+    ) -> Result<Task<'a>> {
         let learned = learned(data.program(), block)?;
         let program = data.program().without_params(if options.resume { &[] } else { &learned });
-        let worlds = data.worlds(&program, block)?;
-        let cases = worlds.split(block, options.held_out, options.batch, random);
-        if cases[TRAINING].is_empty() {
-            return Err(Error::new("bad_request", "there are no rows or episodes to learn from"));
-        }
         let mut task = Task { data, block, program, learned, cases, objectives: Default::default() };
+        let random = &mut ChaCha8Rng::seed_from_u64(options.seed);
         let start = |(id, keys): (&usize, Vocabulary)| {
             let (program, param) = (&task.program, &task.program.models().params[*id]);
             let before =
                 if options.resume { program.params.stored(*id, program.terms()) } else { StoredParam::default() };
             (param.name.clone(), keys.starting(param, &before, options.min_count, random))
         };
-        let params = task.learned.iter().zip(task.vocabularies(worlds)?).map(start).collect();
+        let params = task.learned.iter().zip(task.vocabularies()?).map(start).collect();
         task.program = task.program.with_params(&StoredParams { credit: None, params })?;
-        task.ground(&task.program.clone())?;
         Ok(task)
+    }
+
+    /// How many numbers there are to learn.
+    pub fn numbers(&self) -> usize {
+        self.learned.iter().map(|id| self.program.params.values(*id).len()).sum()
+    }
+
+    /// Grounds and plans every world.
+    pub fn plan(mut self) -> Result<Task<'a>> {
+        self.ground(&self.program.clone()).map(|()| self)
     }
 
     /// How many worlds there are to learn from.
@@ -62,16 +73,19 @@ impl<'a> Task<'a> {
         self.cases.each_ref().map(|worlds| worlds.iter().map(Vec::len).sum())
     }
 
-    fn vocabularies(&self, worlds: Worlds) -> Result<Vec<Vocabulary>> {
+    fn vocabularies(&self) -> Result<Vec<Vocabulary>> {
         let mut all = vec![Vocabulary::default(); self.learned.len()];
-        let has_keys = self.learned.iter().any(|id| self.program.models().params[*id].keys > 0);
+        if self.learned.iter().all(|id| self.program.models().params[*id].keys == 0) {
+            return Ok(all);
+        }
+        let worlds = self.data.worlds(&self.program, &[self.block])?;
         let keys = |cases: &Vec<usize>| {
             worlds.within(cases, |world| {
                 let reads = world.ground(self.block, &self.program.params, Objective::reads)?;
                 Ok(Vec::from_iter(self.learned.iter().map(|id| Vocabulary::of(*id, &reads, world.terms()))))
             })
         };
-        for some in self.cases[TRAINING].chunks(64).filter(|_| has_keys) {
+        for some in self.cases[TRAINING].chunks(64) {
             for found in some.par_iter().map(keys).collect::<Vec<_>>() {
                 all.iter_mut().zip(found?).for_each(|(all, found)| all.add(found));
             }
@@ -80,7 +94,7 @@ impl<'a> Task<'a> {
     }
 
     fn ground(&mut self, program: &Arc<Program>) -> Result<()> {
-        let worlds = self.data.worlds(program, self.block)?;
+        let worlds = self.data.worlds(program, &[self.block])?;
         for (which, learned) in [(TRAINING, &self.learned[..]), (HELD_OUT, &[])] {
             let ground = |block: &_, context: &Context, terms: &mut _| Objective::new(block, learned, context, terms);
             let each = |cases: &Vec<_>| worlds.within(cases, |world| world.ground(self.block, &program.params, ground));
@@ -101,6 +115,15 @@ impl<'a> Task<'a> {
 
     /// The log-likelihood of some training worlds, and its gradient by param.
     pub fn gradient(&self, worlds: &[usize], params: &Params) -> Result<(f64, Vec<Vec<f64>>)> {
+        self.try_gradient(worlds, params).map_err(|at| self.explain(TRAINING, at, params))
+    }
+
+    /// The same for all of them, if it is finite.
+    pub fn whole_gradient(&self, params: &Params) -> Option<(f64, Vec<Vec<f64>>)> {
+        self.try_gradient(&Vec::from_iter(0..self.worlds()), params).ok()
+    }
+
+    fn try_gradient(&self, worlds: &[usize], params: &Params) -> Result<(f64, Vec<Vec<f64>>), usize> {
         let part = |worlds: &[usize]| {
             let mut gradient = params.zeros(&self.learned);
             let scores = worlds.iter().map(|at| self.score(TRAINING, *at, params, &mut gradient));
@@ -114,16 +137,14 @@ impl<'a> Task<'a> {
             }
             Ok((total + more, gradient))
         });
-        sum.expect("a batch is not empty").map_err(|at| self.explain(TRAINING, at, params))
+        sum.expect("a batch is not empty")
     }
 
-    /// The log-likelihood of the held-out cases, if there are any.
-    pub fn held_out(&self, params: &Params) -> Result<Option<f64>> {
-        let worlds = 0..self.objectives[HELD_OUT].len();
-        let scores: Vec<_> =
-            worlds.clone().into_par_iter().map(|at| self.score(HELD_OUT, at, params, &mut [])).collect();
-        let total = scores.into_iter().sum::<Result<f64, _>>().map_err(|at| self.explain(HELD_OUT, at, params))?;
-        Ok((!worlds.is_empty()).then_some(total))
+    /// The log-likelihood of each held-out world.
+    pub fn held_out(&self, params: &Params) -> Result<Vec<f64>> {
+        let worlds = (0..self.objectives[HELD_OUT].len()).into_par_iter();
+        let scores: Vec<_> = worlds.map(|at| self.score(HELD_OUT, at, params, &mut [])).collect();
+        scores.into_iter().collect::<Result<_, _>>().map_err(|at| self.explain(HELD_OUT, at, params))
     }
 
     /// A world's log-likelihood, or its position if that is not finite.
@@ -135,9 +156,9 @@ impl<'a> Task<'a> {
         let audit = |block: &_, context: &Context, terms: &mut _| Err(Objective::explain(block, context, terms));
         let audit =
             |worlds: Worlds| worlds.within(&self.cases[which][at], |world| world.ground(self.block, params, audit));
-        let Err(error): Result<Infallible> = self.data.worlds(&self.program, self.block).and_then(audit);
+        let Err(error): Result<Infallible> = self.data.worlds(&self.program, &[self.block]).and_then(audit);
         let was_fine = self.objectives[which][at].run(&self.program.params, &mut []).is_finite();
-        let hint = "this arose as the params moved; keep one in range with sigmoid(…) or exp(…)";
+        let hint = "this arose as the params moved; give one bounds, as in `param p = 0.5 in probability.`";
         error.map(|problem| if was_fine { problem.hint(hint) } else { problem })
     }
 
@@ -153,8 +174,6 @@ fn learned(program: &Program, block: &Definition) -> Result<Vec<usize>> {
     if let Some(idle) = learns.iter().find(|name| read.iter().all(|id| declared[*id].name != name.text())) {
         let problem = Diagnostic::new("invalid", format!("nothing in this block depends on `{}`", idle.text()));
         return Err(problem.at(idle).hint("no gradient passes through rules").into());
-    } else if read.is_empty() {
-        return Err(Diagnostic::new("invalid", "this block depends on no param").at(&block.span).into());
     }
     read.retain(|id| learns.is_empty() || learns.iter().any(|name| name.text() == declared[*id].name));
     Ok(read)

@@ -19,5 +19,5 @@ pub use objective::Objective;
 pub use params::{Params, Read};
 pub use query::Query;
 pub use stored::{Key, StoredParam, StoredParams};
-pub use syntax::{Body, Definition, ModelFiles, Models, Param, parse_expression};
+pub use syntax::{Body, Bounds, Definition, ModelFiles, Models, Param, parse_expression};
 pub use tape::Buffer;

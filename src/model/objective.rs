@@ -38,6 +38,18 @@ impl Objective {
         })
     }
 
+    /// The log-likelihood of a block that is needed just once, with its gradient as in [`Objective::run`].
+    pub fn once(
+        definition: &Definition,
+        learned: &[usize],
+        context: &Context,
+        terms: &mut Terms,
+        totals: &mut [Vec<f64>],
+    ) -> Result<f64> {
+        let total = Objective::new(definition, learned, context, terms)?.run(context.params, totals);
+        if total.is_finite() { Ok(total) } else { Err(Objective::explain(definition, context, terms)) }
+    }
+
     /// The keys of params that a `fit` block reads.
     pub fn reads(definition: &Definition, context: &Context, terms: &mut Terms) -> Result<Vec<Read>> {
         let mut grounder = Grounder::new(context, terms, false);

@@ -116,6 +116,18 @@ impl Params {
         &self.0[param].values
     }
 
+    /// How many numbers a param has along its last key.
+    pub fn width(&self, param: usize) -> usize {
+        self.0[param].width()
+    }
+
+    /// The keys of the number at a position in [`Params::values`].
+    pub fn keys(&self, param: usize, position: usize) -> Vec<Value> {
+        let table = &self.0[param];
+        let column = table.columns.rows().nth(position % table.width()).unwrap_or_default();
+        [table.rows.row(position / table.width()), column].concat()
+    }
+
     /// For changing them.
     pub fn values_mut(&mut self, param: usize) -> &mut [f64] {
         &mut Arc::make_mut(&mut self.0[param]).values

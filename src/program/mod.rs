@@ -11,6 +11,7 @@
 //! # Ok::<(), whichone::term::Error>(())
 //! ```
 
+mod columns;
 mod load;
 mod models;
 mod prepared;
@@ -18,7 +19,9 @@ mod records;
 mod sheet;
 mod world;
 
+pub use columns::Gaps;
 pub use load::Program;
+pub use models::QueryShape;
 pub use prepared::Prepared;
 pub use records::{Records, Rows, to_json};
 pub use sheet::Sheet;

@@ -69,6 +69,19 @@ impl Linked {
     }
 }
 
+/// What a model query's relation holds: its arguments, then the value, and perhaps its probability.
+#[derive(Clone, Debug)]
+pub struct QueryShape<'a> {
+    /// The query's name.
+    pub name: &'a str,
+    /// Its relation.
+    pub relation: RelationId,
+    /// The names of its arguments.
+    pub arguments: Vec<&'a str>,
+    /// Whether it is a distribution.
+    pub has_probabilities: bool,
+}
+
 /// Where the params of a model file are kept.
 pub(super) fn params_beside(model: &str) -> Option<String> {
     model.strip_suffix(".model").map(|stem| format!("{stem}.params.json"))
@@ -99,12 +112,42 @@ impl Program {
         &self.linked.models
     }
 
-    /// The relation of each model query, in written order, and whether its last column is a probability.
-    pub fn queries(&self) -> impl Iterator<Item = (RelationId, bool)> {
-        let query = |(definition, relation): &(usize, usize)| {
-            (self.linked.ids[*relation], self.models().definitions[*definition].has_probabilities())
+    /// The model queries, in written order.
+    pub fn queries(&self) -> impl Iterator<Item = QueryShape<'_>> {
+        self.models().queries.iter().map(|(definition, relation)| {
+            let definition = &self.models().definitions[*definition];
+            let Body::Query { over, has_probabilities, .. } = &definition.body else { unreachable!("it is a query") };
+            let (name, arguments) = (&*definition.name, over.bound.iter().map(|(_, name)| name.text()).collect());
+            QueryShape { name, relation: self.linked.ids[*relation], arguments, has_probabilities: *has_probabilities }
+        })
+    }
+
+    /// The names of the `fit` blocks.
+    pub fn fit_blocks(&self) -> impl Iterator<Item = &str> {
+        self.models().fit_blocks().map(|block| &*block.name)
+    }
+
+    /// The same program with one param, which has no keys, at another value.
+    pub fn with_value(&self, param: &str, value: f64) -> Result<Arc<Program>> {
+        let mut params = self.params.clone();
+        params.values_mut(self.settable(param, value)?)[0] = value;
+        Ok(Arc::new(Program { params, ..self.clone() }))
+    }
+
+    /// The position of a param without keys that may take this value.
+    pub(super) fn settable(&self, name: &str, value: f64) -> Result<usize> {
+        let mut declared = self.models().params.iter().enumerate().filter(|(_, param)| param.keys == 0);
+        let names = declared.clone().map(|(_, param)| &*param.name);
+        let Some((id, param)) = declared.find(|(_, param)| param.name == name) else {
+            let problem = Diagnostic::new("unknown_name", format!("no param without keys is called `{name}`"));
+            return Err(problem.suggest(name, names).into());
         };
-        self.models().queries.iter().map(query)
+        let (low, high) = param.bounds.ends();
+        if !(low..=high).contains(&value) {
+            let title = format!("`{name}` runs from {low} to {high}, so it cannot be {value}");
+            return Err(Diagnostic::new("invalid", title).at(&param.span).into());
+        }
+        Ok(id)
     }
 
     /// The names of the models, functions and params.
@@ -119,9 +162,8 @@ impl Program {
 
     /// The `fit` block of this name, or the only one.
     pub(crate) fn fit_block(&self, name: Option<&str>) -> Result<&Definition> {
-        let blocks = self.models().definitions.iter().filter(|definition| matches!(definition.body, Body::Fit { .. }));
-        let names = Vec::from_iter(blocks.clone().map(|block| &*block.name)).join(", ");
-        let mut fitting = blocks.filter(|block| name.is_none_or(|name| name == block.name));
+        let names = Vec::from_iter(self.fit_blocks()).join(", ");
+        let mut fitting = self.models().fit_blocks().filter(|block| name.is_none_or(|name| name == block.name));
         let (title, hint) = match (fitting.next(), fitting.next(), name) {
             (Some(block), None, _) => return Ok(block),
             _ if names.is_empty() => ("the models have no `fit` block".into(), "add one that observes the data".into()),

@@ -2,7 +2,7 @@
 
 use super::World;
 use crate::model::{Buffer, Definition, Params, Query};
-use crate::term::{Diagnostic, Result, Value};
+use crate::term::{Result, Value};
 
 /// Made by [`World::prepare`]. The facts stay as they were then, including any that rules derived from other queries.
 ///
@@ -37,12 +37,7 @@ impl Prepared {
 
     /// Changes a param that has no keys, for the runs that follow.
     pub fn set(&mut self, param: &str, value: f64) -> Result<()> {
-        let declared = self.world.program().models().params.iter().enumerate().filter(|(_, param)| param.keys == 0);
-        let Some((id, _)) = declared.clone().find(|(_, declared)| declared.name == param) else {
-            let problem = Diagnostic::new("unknown_name", format!("no param without keys is called `{param}`"));
-            return Err(problem.suggest(param, declared.map(|(_, param)| &*param.name)).into());
-        };
-        self.params.values_mut(id)[0] = value;
+        self.params.values_mut(self.world.program().settable(param, value)?)[0] = value;
         Ok(())
     }
 

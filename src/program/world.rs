@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Prepared, Program, Records, Rows};
+use super::{Prepared, Program};
 use crate::model::{Context, Definition, Objective, Params, Query, StoredParams, parse_expression};
 use crate::rules::{Answer, Database, Engine, Limits, Proof, RelationId};
 use crate::term::{Diagnostic, Error, Relation, Result, Source, Terms, Value};
@@ -42,16 +42,6 @@ impl World {
     /// If the rows have another arity than the relation.
     pub fn set(&mut self, input: RelationId, rows: impl Into<Arc<Relation>>) {
         self.database.set(&self.program.rules, input, rows.into());
-    }
-
-    /// Gives a table's rows to a program that was loaded with [`Program::table_inputs`], and says how many there are.
-    pub fn set_table(&mut self, rows: &(impl Rows + ?Sized)) -> Result<usize> {
-        let Records { indexes, fields, columns } = rows.records(&mut self.terms)?;
-        let count = indexes.len();
-        for (input, rows) in Program::table_inputs().iter().zip([indexes, fields, columns]) {
-            self.program.rules.id(input).into_iter().zip([rows]).for_each(|(id, rows)| self.set(id, rows));
-        }
-        Ok(count)
     }
 
     /// The rows of a relation.
@@ -119,7 +109,7 @@ impl World {
     /// Plans the model query of this name, to run it many times.
     pub fn prepare(&self, name: &str) -> Result<Prepared> {
         let query = self.program.linked.query(name).ok_or_else(|| {
-            let names = self.program.queries().map(|(id, _)| &*self.program.signature(id).name);
+            let names = self.program.queries().map(|query| query.name);
             Diagnostic::new("unknown_name", format!("no query is called `{name}`")).suggest(name, names)
         })?;
         Prepared::new(self.clone(), query.clone())
@@ -132,8 +122,7 @@ impl World {
         let read = program.models().uses(block).params;
         let mut gradient = program.params.zeros(&read);
         let total = self.ground(block, &program.params, |block, context, terms| {
-            let total = Objective::new(block, &read, context, terms)?.run(context.params, &mut gradient);
-            if total.is_finite() { Ok(total) } else { Err(Objective::explain(block, context, terms)) }
+            Objective::once(block, &read, context, terms, &mut gradient)
         })?;
         read.iter().for_each(|id| slopes.values_mut(*id).copy_from_slice(&gradient[*id]));
         Ok((total, program.stored(&read, &slopes)))

@@ -96,6 +96,18 @@ impl Collection {
 }
 
 impl Literal {
+    /// Visits the arguments of each atom of a relation, inside aggregates too.
+    pub fn each_atom<'a>(&'a self, of: RelationId, visit: &mut dyn FnMut(&'a [Expr], &'a Span)) {
+        match &self.test {
+            Test::Atom(relation, arguments) if *relation == of => visit(arguments, &self.span),
+            Test::Aggregate(aggregate) => {
+                let conditions = aggregate.elements.iter().flat_map(|element| &element.condition);
+                conditions.for_each(|literal| literal.each_atom(of, visit));
+            }
+            _ => {}
+        }
+    }
+
     /// Visits each use of a variable, leaving out those that are local to an aggregate.
     pub fn each_slot(&self, visit: &mut dyn FnMut(Slot)) {
         match &self.test {

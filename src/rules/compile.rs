@@ -116,6 +116,23 @@ impl Rules {
         move |id| varies[self.definitions[id.index()].stratum]
     }
 
+    /// Each constant that a rule looks for in one column of a relation, with the place and the rule's own relation.
+    pub fn constants_in(&self, relation: RelationId, column: usize) -> Vec<(Value, &Span, RelationId)> {
+        let mut found = vec![];
+        for (stratum, rule) in
+            self.strata.iter().flat_map(|stratum| stratum.rules.iter().map(move |rule| (stratum, rule)))
+        {
+            for literal in &rule.clause.body {
+                literal.each_atom(relation, &mut |arguments, span| {
+                    found.extend(
+                        arguments[column].as_constant().map(|value| (value, span, stratum.members[rule.target])),
+                    );
+                });
+            }
+        }
+        found
+    }
+
     /// The name and arity of a relation.
     pub fn signature(&self, id: RelationId) -> &Signature {
         &self.names.relations[id.index()]

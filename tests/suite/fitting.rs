@@ -1,7 +1,7 @@
 //! Fitting params to tables and episodes.
 
 use serde_json::{Value as Json, json};
-use whichone::learn::{Data, FitOptions, Fitted, Progress, fit};
+use whichone::learn::{Data, FitOptions, Fitted, Method, Progress, fit};
 use whichone::term::Result;
 
 use crate::models::program;
@@ -20,7 +20,7 @@ const BY_PERSON: &str = r#"param lean[Person] = 0.
     fit answers { for row(R) { observe field(R, "yes") ~ flip(sigmoid(lean[field(R, "who")])). } }"#;
 
 fn on_everything() -> FitOptions {
-    FitOptions { held_out: 0.0, rounds: 5, batch: 200, rate: 0.1, ..FitOptions::default() }
+    FitOptions { held_out: 0.0, rounds: Some(5), batch: 200, rate: 0.1, ..FitOptions::default() }
 }
 
 #[test]
@@ -49,20 +49,23 @@ fn it_stops_when_held_out_rows_stop_gaining() {
         (0..300u64).map(|row| json!({"who": row % 30, "yes": (row * row * 2_654_435_761) >> 13 & 1 == 0})),
     );
     let (options, mut rounds) =
-        (FitOptions { rounds: 50, rate: 0.002, held_out: 0.3, ..FitOptions::default() }, vec![]);
+        (FitOptions { rounds: Some(50), rate: 0.002, held_out: 0.3, ..FitOptions::default() }, vec![]);
     let mut record =
         |progress| rounds.extend(if let Progress::Finished(round) = progress { round.held_out } else { None });
     let fitted = fit(Data::Table(&program("", BY_PERSON).unwrap(), &rows), &options, &mut record).unwrap();
+    let Method::Passes(best) = fitted.method else { panic!("rounds were asked for") };
     assert_eq!(fitted.cases, [210, 90]);
-    assert_eq!(rounds.len(), fitted.best.number + 3);
-    assert_eq!(fitted.best.held_out, rounds.into_iter().reduce(f64::max));
+    assert_eq!(rounds.len(), best.number + 3);
+    assert_eq!(best.held_out, rounds.into_iter().reduce(f64::max));
 }
 
 #[test]
 fn the_result_does_not_depend_on_the_threads() {
     let on = |threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| fitted(BY_PERSON, &answers(), &FitOptions { rounds: 1, batch: 16, ..FitOptions::default() }))
+        pool.install(|| {
+            fitted(BY_PERSON, &answers(), &FitOptions { rounds: Some(1), batch: 16, ..FitOptions::default() })
+        })
     };
     assert_eq!(on(1).unwrap().params, on(3).unwrap().params);
 }

@@ -4,7 +4,9 @@
 mod commands;
 mod discourse;
 mod fitting;
+mod gallery;
 mod grammar;
+mod inference;
 mod models;
 mod models_oracle;
 mod policies;
@@ -15,3 +17,5 @@ mod rules;
 mod rules_oracle;
 mod session;
 mod sheets;
+#[cfg(feature = "cli")]
+mod study;

@@ -33,7 +33,7 @@ fn run_file(path: &Path) -> Result<String> {
     let (mut world, mut lines) = (World::new(&program), vec![]);
     let round =
         |value: &Value| value.as_number().and_then(|x| Value::number((x * 1e6).round() / 1e6)).unwrap_or(*value);
-    for id in program.shown().into_iter().chain(program.queries().map(|(id, _)| id)) {
+    for id in program.shown().into_iter().chain(program.queries().map(|query| query.relation)) {
         let show = |row: &[Value], terms: &Terms| {
             terms.show_fact(&program.signature(id).name, &Vec::from_iter(row.iter().map(round)))
         };

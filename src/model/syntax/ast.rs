@@ -23,13 +23,8 @@ pub struct Uses {
     pub definitions: Vec<usize>,
     pub relations: Vec<usize>,
     pub params: Vec<usize>,
-}
-
-impl Definition {
-    /// Whether it is a query whose last column is a probability.
-    pub fn has_probabilities(&self) -> bool {
-        matches!(self.body, Body::Query { has_probabilities: true, .. })
-    }
+    /// The columns of a table that it names in `field/3`, and whether each must have a value.
+    pub columns: Vec<(Value, Span, bool)>,
 }
 
 #[derive(Clone, Debug)]
@@ -71,6 +66,25 @@ pub struct Param {
     pub spread: Option<f64>,
     /// The mean and standard deviation of the values that fitting starts from.
     pub start: (f64, f64),
+    pub bounds: Bounds,
+}
+
+/// The values that a param may take.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Bounds {
+    /// Either end may be infinite.
+    Between(f64, f64),
+    /// The numbers along its last key are positive and add up to 1.
+    Simplex,
+}
+
+impl Bounds {
+    pub const NONE: Bounds = Bounds::Between(f64::NEG_INFINITY, f64::INFINITY);
+
+    /// The least and the greatest value.
+    pub fn ends(self) -> (f64, f64) {
+        if let Bounds::Between(low, high) = self { (low, high) } else { (0.0, 1.0) }
+    }
 }
 
 #[derive(Clone, Debug)]

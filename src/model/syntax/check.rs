@@ -54,6 +54,11 @@ impl Models {
         &self.names.relations
     }
 
+    /// The definitions that `fit` can maximise.
+    pub fn fit_blocks(&self) -> impl Iterator<Item = &Definition> {
+        self.definitions.iter().filter(|definition| matches!(definition.body, Body::Fit { .. }))
+    }
+
     /// `seed/1`, which `draw` reads.
     pub fn seed_relation(&self) -> Option<usize> {
         self.names.relation("seed", 1)
@@ -83,6 +88,7 @@ impl Models {
                 all.definitions.extend(&uses.definitions);
                 all.relations.extend(&uses.relations);
                 all.params.extend(&uses.params);
+                all.columns.extend_from_slice(&uses.columns);
             }
             next += 1;
         }

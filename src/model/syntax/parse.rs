@@ -187,26 +187,44 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn param<'i>(&mut self, span: Span, mut rest: impl Iterator<Item = Pair<'i, Rule>>) -> Parsed<Param> {
+    fn param<'i>(&mut self, span: Span, rest: impl Iterator<Item = Pair<'i, Rule>>) -> Parsed<Param> {
+        let mut rest = rest.peekable();
         let keys = parts(take(&mut rest)).count();
-        let number = |signed: Pair<Rule>| {
-            let sign = if signed.as_str().starts_with('-') { -1.0 } else { 1.0 };
-            let number = parts(signed).last().and_then(|digits| syntax::number(digits.as_str()).as_number());
-            sign * number.unwrap_or(f64::NAN)
-        };
-        let spread_out = |pair: Pair<Rule>| {
-            let (at, is_normal) = (self.span(&pair), pair.as_rule() == Rule::normal);
-            let numbers: Vec<f64> = if is_normal { parts(pair).map(number).collect() } else { vec![number(pair)] };
-            if numbers.iter().all(|number| number.is_finite()) && numbers.get(1).is_none_or(|sd| *sd > 0.0) {
-                return Ok((numbers[0], numbers.get(1).copied()));
-            }
-            Err(Diagnostic::new("type", "a param needs a finite value, and a standard deviation above zero").at(&at))
-        };
-        let (mean, spread) = spread_out(take(&mut rest))?;
-        let start =
-            rest.next().map(spread_out).transpose()?.map_or((mean, 0.0), |(mean, sd)| (mean, sd.unwrap_or(0.0)));
+        let (mean, spread) = self.centre_and_spread(take(&mut rest))?;
+        let start = rest.next_if(|part| part.as_rule() == Rule::normal).map(|from| self.centre_and_spread(from));
+        let start = start.transpose()?.map_or((mean, 0.0), |(mean, sd)| (mean, sd.unwrap_or(0.0)));
+        let bounds = rest.last().map_or(Ok(Bounds::NONE), |bounds| self.bounds(bounds, keys))?;
+        let (low, high) = bounds.ends();
+        if !(low..=high).contains(&mean) || low >= high {
+            let problem = Diagnostic::new("type", format!("`{}` starts at {mean}, outside its bounds", span.text()));
+            return Err(problem.at(&span).hint(format!("they run from {low} to {high}")));
+        }
         self.terms.symbol(span.text());
-        Ok(Param { name: span.text().to_string(), span, keys, mean, spread, start })
+        Ok(Param { name: span.text().to_string(), span, keys, mean, spread, start, bounds })
+    }
+
+    /// Of `normal(0, 2)`, or of a plain number.
+    fn centre_and_spread(&self, pair: Pair<Rule>) -> Parsed<(f64, Option<f64>)> {
+        let at = self.span(&pair);
+        let numbers =
+            if pair.as_rule() == Rule::normal { parts(pair).map(signed).collect() } else { vec![signed(pair)] };
+        if numbers.iter().all(|number| number.is_finite()) && numbers.get(1).is_none_or(|sd| *sd > 0.0) {
+            return Ok((numbers[0], numbers.get(1).copied()));
+        }
+        Err(Diagnostic::new("type", "a param needs a finite value, and a standard deviation above zero").at(&at))
+    }
+
+    fn bounds(&self, pair: Pair<Rule>, keys: usize) -> Parsed<Bounds> {
+        let at = self.span(&pair);
+        match (at.text(), &Vec::from_iter(parts(pair))[..]) {
+            (_, [low, _, high]) => Ok(Bounds::Between(signed(low.clone()), signed(high.clone()))),
+            ("positive", _) => Ok(Bounds::Between(0.0, f64::INFINITY)),
+            ("probability", _) => Ok(Bounds::Between(0.0, 1.0)),
+            ("simplex", _) if keys > 0 => Ok(Bounds::Simplex),
+            _ => Err(Diagnostic::new("type", "these are not bounds")
+                .at(&at)
+                .hint("write positive, probability, a range such as 0..5, or for a param with keys, simplex")),
+        }
     }
 
     fn body(&mut self, pair: Pair<Rule>) -> Parsed<Expr> {
@@ -268,6 +286,11 @@ impl<'a> Parser<'a> {
     }
 }
 
+fn signed(pair: Pair<Rule>) -> f64 {
+    let sign = if pair.as_str().starts_with('-') { -1.0 } else { 1.0 };
+    sign * parts(pair).last().and_then(|digits| syntax::number(digits.as_str()).as_number()).unwrap_or(f64::NAN)
+}
+
 /// How an error names what it expected. Signs and keywords are the ones in backticks.
 fn describe(rule: Rule) -> &'static str {
     match rule {
@@ -308,6 +331,7 @@ fn describe(rule: Rule) -> &'static str {
         Rule::variable => "a capitalised name",
         Rule::signed | Rule::number => "a number",
         Rule::normal => "normal(mean, sd)",
+        Rule::bounds => "bounds such as positive or 0..5",
         Rule::include => "#include",
         Rule::block => "statements in { }",
         Rule::choice => "a choice such as x ~ uniform(Item)",

@@ -166,6 +166,7 @@ impl<'a> Resolver<'a> {
             ExprKind::Apply(Callee::Name(name, Brackets::Round | Brackets::None), patterns) => {
                 if let Some(relation) = self.names.relation(name.text(), patterns.len()) {
                     self.uses.relations.push(relation);
+                    self.note_column(relation, patterns, false);
                     return Some(Generator::Fact(relation, patterns.clone(), written.span.clone()));
                 }
                 self.unresolved(name);
@@ -222,6 +223,15 @@ impl<'a> Resolver<'a> {
         let is_symbol =
             *brackets == Brackets::Round || *brackets == Brackets::None && self.local(name.text()).is_none();
         self.terms.find_symbol(name.text()).filter(|_| is_symbol)
+    }
+
+    /// So that a column which the table lacks can be reported before anything runs.
+    fn note_column(&mut self, relation: usize, arguments: &[Expr], needs_value: bool) {
+        if let Some(Expr { kind: ExprKind::Literal(column), span }) = arguments.get(1)
+            && self.names.relation("field", 3) == Some(relation)
+        {
+            self.uses.columns.push((*column, span.clone(), needs_value));
+        }
     }
 
     fn unresolved(&mut self, name: &Span) {
@@ -335,6 +345,9 @@ impl<'a> Resolver<'a> {
                 Some(resolved) => (*callee, kind) = resolved,
                 None => self.unresolved(&name),
             }
+        }
+        if let Callee::Holds(id) | Callee::Lookup(id) | Callee::Column(id) = *callee {
+            self.note_column(id, arguments, matches!(callee, Callee::Lookup(_)));
         }
         match callee {
             Callee::Definition(id) => self.uses.definitions.push(*id),
