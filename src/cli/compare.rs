@@ -61,15 +61,9 @@ impl Compare {
             |(rank, Compared { name, log_likelihood, difference, interval: [low, high] }): (usize, &Compared)| {
                 let against =
                     if rank == 0 { String::new() } else { format!("{difference:.1} ({low:.1} to {high:.1})") };
-                vec![
-                    name.clone(),
-                    format!("{log_likelihood:.1}"),
-                    format!("{:.4}", log_likelihood / count as f64),
-                    against,
-                ]
+                vec![name.clone(), format!("{log_likelihood:.1}"), against]
             };
-        let header =
-            ["model", "log-likelihood", "a case", "against the best (95% interval)"].map(String::from).to_vec();
+        let header = ["model", "log-likelihood", "against the best (95% interval)"].map(String::from).to_vec();
         let table = views::aligned(&Vec::from_iter([header].into_iter().chain(models.iter().enumerate().map(line))));
         let plain = format!("{count} cases in {people} groups, held out in {} folds\n{table}", self.folds);
         Ok(format.write(&Vec::from_iter(models.iter().map(tidy))).unwrap_or(plain))

@@ -88,6 +88,7 @@ impl Chart<'_> {
         let ys = extent(heights.chain((bars > 0).then_some(0.0)));
 
         let mut chart = ChartBuilder::on(canvas)
+            .margin_left(8)
             .margin_right(16)
             .x_label_area_size(46)
             .y_label_area_size(66)
@@ -183,7 +184,9 @@ fn extent(numbers: impl Iterator<Item = f64>) -> Range<f64> {
 
 fn colour(at: usize) -> RGBColor {
     let (red, green, blue) = COLOURS[at % COLOURS.len()];
-    RGBColor(red, green, blue)
+    // The second time round they are tints, so that sixteen series can be told apart.
+    let shade = |level: u8| if at / COLOURS.len() % 2 == 1 { level / 3 + 160 } else { level };
+    RGBColor(shade(red), shade(green), shade(blue))
 }
 
 fn lettering(size: u32, across: HPos) -> TextStyle<'static> {

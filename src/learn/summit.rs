@@ -1,6 +1,4 @@
-//! Finds the top of the log-posterior on all the data at once, by L-BFGS (Liu and Nocedal, 1989).
-
-use std::collections::VecDeque;
+//! Finds the top of the log-posterior on all the data at once, by the BFGS method.
 
 use ndarray::{Array1, Array2};
 use rayon::prelude::*;
@@ -10,8 +8,6 @@ use super::task::Task;
 use crate::term::Result;
 
 const MAX_STEPS: usize = 2000;
-/// How many past steps shape the next.
-const MEMORY: usize = 20;
 /// How often a fit in which params decide a shortlist is grounded again and resumed.
 const MAX_RESUMPTIONS: usize = 10;
 
@@ -63,24 +59,28 @@ impl<'a> Landscape<'a> {
     }
 
     fn climb(&self, mut here: Spot) -> Spot {
-        // Each past step, and how the gradient fell over it.
-        let mut past = VecDeque::<(Array1<f64>, Array1<f64>)>::new();
+        // The inverse of the curvature, as the steps so far suggest it.
+        let mut inverse: Option<Array2<f64>> = None;
         for _ in 0..MAX_STEPS {
-            let direction = direction(&here.gradient, &past);
-            let next = self
-                .search(&here, &direction)
-                .filter(|next| next.height - here.height > 1e-14 * here.height.abs().max(1.0));
-            let Some(next) = next else {
+            let uphill = || &here.gradient / here.gradient.dot(&here.gradient).sqrt().max(1.0);
+            let direction = inverse.as_ref().map_or_else(uphill, |inverse| inverse.dot(&here.gradient));
+            let gains = |next: &Spot| next.height - here.height > 1e-14 * here.height.abs().max(1.0);
+            let Some(next) = self.search(&here, &direction).filter(gains) else {
                 // What was learned of the curvature may be to blame.
-                if std::mem::take(&mut past).is_empty() {
+                if inverse.take().is_none() {
                     break;
                 }
                 continue;
             };
             let (step, fall) = (&next.free - &here.free, &here.gradient - &next.gradient);
-            if step.dot(&fall) > 1e-10 * (step.dot(&step) * fall.dot(&fall)).sqrt() {
-                past.push_front((step, fall));
-                past.truncate(MEMORY);
+            let bend = step.dot(&fall);
+            if bend > 1e-10 * (step.dot(&step) * fall.dot(&fall)).sqrt() {
+                let inverse = inverse.get_or_insert_with(|| Array2::eye(step.len()));
+                let expected = inverse.dot(&fall);
+                let stretch = 1.0 + fall.dot(&expected) / bend;
+                for ((i, j), cell) in inverse.indexed_iter_mut() {
+                    *cell += (stretch * step[i] * step[j] - step[i] * expected[j] - expected[i] * step[j]) / bend;
+                }
             }
             here = next;
         }
@@ -92,7 +92,8 @@ impl<'a> Landscape<'a> {
         let slope = here.gradient.dot(direction);
         let (mut short, mut long, mut best) = (0.0, None, None);
         for _ in (0..40).take_while(|_| slope > 0.0) {
-            let length = long.map_or(f64::max(1.0, 4.0 * short), |long| f64::midpoint(short, long));
+            let between = |long: f64| if short == 0.0 { long / 4.0 } else { f64::midpoint(short, long) };
+            let length = long.map_or(f64::max(1.0, 4.0 * short), between);
             match self.at(&here.free + &(direction * length)) {
                 Some(spot) if spot.height >= here.height + 1e-4 * length * slope => {
                     let is_far_enough = spot.gradient.dot(direction) <= 0.9 * slope;
@@ -122,20 +123,4 @@ impl<'a> Landscape<'a> {
         let rows: Vec<Array1<f64>> = (0..here.free.len()).into_par_iter().map(row).collect::<Option<_>>()?;
         Some(Array2::from_shape_fn((rows.len(), rows.len()), |(i, j)| f64::midpoint(rows[i][j], rows[j][i])))
     }
-}
-
-/// The gradient times the inverse of the curvature that past steps suggest, newest first.
-fn direction(gradient: &Array1<f64>, past: &VecDeque<(Array1<f64>, Array1<f64>)>) -> Array1<f64> {
-    let (mut direction, mut shares) = (gradient.clone(), vec![]);
-    for (step, fall) in past {
-        shares.push(step.dot(&direction) / step.dot(fall));
-        direction.scaled_add(-shares[shares.len() - 1], fall);
-    }
-    direction *= past
-        .front()
-        .map_or(1.0 / gradient.dot(gradient).sqrt().max(1.0), |(step, fall)| step.dot(fall) / fall.dot(fall));
-    for ((step, fall), share) in past.iter().zip(shares).rev() {
-        direction.scaled_add(share - fall.dot(&direction) / step.dot(fall), step);
-    }
-    direction
 }

@@ -127,8 +127,25 @@ fn huge_texts_are_refused() {
 
 #[test]
 fn vector_functions_equal_scalar_ones() {
-    let sizes =
-        [0.0, 5e-324, 1e-310, 1e-300, 1e-17, 0.3, 0.707, 1.0, 1.0 + 1e-12, 1.42, 2.5, 36.9, 700.0, 709.7, 710.0, 1e300];
+    let sizes = [
+        0.0,
+        5e-324,
+        1e-310,
+        1e-300,
+        1e-17,
+        0.3,
+        0.707,
+        1.0,
+        1.0 + 1e-12,
+        1.42,
+        2.5,
+        36.9,
+        700.0,
+        709.7,
+        710.0,
+        9e5,
+        1e300,
+    ];
     let numbers: Vec<f64> = sizes.into_iter().chain([f64::INFINITY]).flat_map(|size| [size, -size]).collect();
     let functions = [
         ("exp", Unary::Exp),
@@ -136,6 +153,8 @@ fn vector_functions_equal_scalar_ones() {
         ("sigmoid", Unary::Sigmoid),
         ("softplus", Unary::Softplus),
         ("tanh", Unary::Tanh),
+        ("sin", Unary::Sin),
+        ("cos", Unary::Cos),
     ];
     for (name, function) in functions {
         let program = program("#defined at/2.", &format!("query y(at(I, X)) = {name}(X).")).unwrap();

@@ -145,6 +145,7 @@ impl<S: Simd> Block<'_, S> {
             Map::Unary(Unary::Abs) => map!(self, |a| a.abs()),
             Map::Unary(Unary::Exp) => map!(self, |a| a.exp()),
             Map::Unary(Unary::Log) => map!(self, |a| a.log()),
+            Map::Unary(op @ (Unary::Sin | Unary::Cos)) => map!(self, |a| a.sine(f64::from(op == Unary::Cos))),
             Map::Unary(Unary::Sqrt) => map!(self, |a| a.sqrt()),
             Map::Unary(Unary::Floor) => map!(self, |a| a.each(f64::floor)),
             Map::Unary(Unary::Sigmoid) => map!(self, |a| a.all(1.0) / ((-a).exp() + 1.0)),

@@ -2,7 +2,7 @@
 //!
 //! Everything is inlined, so that it is compiled for the instruction set that `kernels::run` chooses.
 
-use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
+use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LOG2_E};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use pulp::Simd;
@@ -10,6 +10,9 @@ use pulp::Simd;
 /// ln 2 in two parts, the first short enough that its product with an exponent is exact.
 const LN_2_HIGH: f64 = 0.693_147_180_369_123_8;
 const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
+/// π in three parts, likewise.
+#[allow(clippy::approx_constant)]
+const PI_PARTS: [f64; 3] = [3.141592651605606, 1.9841871548575973e-09, 4.503483548312435e-18];
 /// Adding this leaves a small number's nearest integer in the low bits.
 const ROUNDER: f64 = (3u64 << 51) as f64;
 
@@ -214,6 +217,28 @@ impl<S: Simd> Lanes<S> {
         let result = n.mul_add(self.all(LN_2_HIGH), (s * s).polynomial(SERIES).mul_add(s, n * LN_2_LOW));
         let special = self.is(0.0).choose(self.all(f64::NEG_INFINITY), self.all(f64::NAN));
         self.all(0.0).less(self).choose(self.is(f64::INFINITY).choose(self, result), special)
+    }
+
+    /// `sin(x + quarters π/2)`: the sine for 0 quarters and the cosine for 1. With `x + quarters π/2 = nπ + r` and
+    /// `|r| ≤ π/2`, that is `±sin r`.
+    #[inline(always)]
+    pub fn sine(self, quarters: f64) -> Self {
+        /// 1/1!, -1/3!, 1/5!, …
+        const SERIES: [f64; 12] = {
+            let (mut series, mut k) = ([1.0; 12], 1);
+            while k < 12 {
+                series[k] = -series[k - 1] / (2 * k * (2 * k + 1)) as f64;
+                k += 1;
+            }
+            series
+        };
+        if !self.abs().less(self.all(1e6)).everywhere() {
+            return self.each(|x| if quarters == 0.0 { x.sin() } else { x.cos() });
+        }
+        let rounded = self.mul_add(self.all(FRAC_1_PI), self.all(quarters / 2.0)) + ROUNDER;
+        let turns = rounded - ROUNDER - quarters / 2.0;
+        let r = self - turns * PI_PARTS[0] - turns * PI_PARTS[1] - turns * PI_PARTS[2];
+        (r * r).polynomial(SERIES) * r * rounded.each_bits(|n| n << 63 | 1f64.to_bits())
     }
 
     #[inline(always)]
