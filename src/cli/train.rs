@@ -32,6 +32,9 @@ pub struct Train {
     /// The chance that a round goes on after each choice
     #[arg(long, default_value_t = TrainOptions::default().persistence, value_parser = between(0.0, 1.0))]
     persistence: f64,
+    /// The tries of a question in one state after which it is tried less and less often
+    #[arg(long, default_value_t = TrainOptions::default().enough, value_parser = between(1.0, 1e9))]
+    enough: f64,
     /// How many tries' worth of evidence pulls each knot towards a plane
     #[arg(long, default_value_t = TrainOptions::default().smoothing, value_parser = between(0.0, 1e9))]
     smoothing: f64,
@@ -43,9 +46,9 @@ pub struct Train {
 impl Train {
     pub fn run(self) -> Outcome {
         let loaded = self.rounds.load()?;
-        let Train { discount, persistence, smoothing, iterations, .. } = self;
+        let Train { discount, persistence, enough, smoothing, iterations, .. } = self;
         let (simulation, options) =
-            (self.rounds.simulation(&loaded), TrainOptions { discount, persistence, smoothing, iterations });
+            (self.rounds.simulation(&loaded), TrainOptions { discount, persistence, enough, smoothing, iterations });
         let all = loaded.domain.learned_policies().map(String::from);
         let names = if self.policy.is_empty() { all.collect() } else { self.policy.clone() };
         if names.is_empty() {

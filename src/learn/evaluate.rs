@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::Estimate;
-use super::simulation::{MAX_ROUND_TURNS, Setup, Simulation, reward};
+use super::simulation::{MAX_ROUND_TURNS, Setup, Simulation, each, reward};
 use crate::dialogue::{Episode, Game, Session, Side};
 use crate::term::{Result, Value};
 
@@ -86,25 +86,25 @@ impl Simulation<'_> {
     /// Plays every round against the simulated partner. `tick` is called after each.
     pub fn play(&self, policy: Option<&str>, tick: &(dyn Fn() + Sync)) -> Result<Vec<Played>> {
         self.check_partner()?;
-        self.each(tick, |setup| {
-            let mut round = self.open(&setup, policy, None)?;
+        each(&self.setups(), tick, |setup| {
+            let mut round = self.open(setup, policy, None)?;
             while !round.is_over {
                 round.exchange(None)?;
             }
             let ending = round.last.filter(|action| action.done);
             let success = ending.as_ref().is_some_and(|action| action.selected == Vec::from_iter(round.target));
             let first_guess = round.opening.first().map(|best| (best.p, Some(best.item) == round.target));
-            Ok(Played { first_guess, ..finish(round.session, &setup, success, ending.is_some())? })
+            Ok(Played { first_guess, ..finish(round.session, setup, success, ending.is_some())? })
         })
     }
 
     /// Plays dealt games with the policy on both sides, passing only text. They win by ending on the same thing.
     pub fn play_itself(&self, policy: Option<&str>, tick: &(dyn Fn() + Sync)) -> Result<Vec<Played>> {
-        self.each(tick, |setup| {
+        each(&self.setups(), tick, |setup| {
             let Game { me, partner, .. } = self.domain.deal(setup.seed)?;
             let hands = [partner, me];
             let [partner, me] = hands.each_ref().map(|hand| {
-                self.domain.with_rows(&hand.items)?.start_with(self.settings(hand.settings.clone(), &setup, policy))
+                self.domain.with_rows(&hand.items)?.start_with(self.settings(hand.settings.clone(), setup, policy))
             });
             // A side that was told the target need not select it.
             let mut picks = hands.each_ref().map(|hand| hand.settings.target.map(Some));
@@ -121,7 +121,7 @@ impl Simulation<'_> {
             }
             let keys = [0, 1].map(|side| picks[side].flatten().map(|item| &hands[side].keys[item]));
             let [_, ours] = sessions;
-            finish(ours, &setup, keys[0].is_some() && keys[0] == keys[1], done[1])
+            finish(ours, setup, keys[0].is_some() && keys[0] == keys[1], done[1])
         })
     }
 }

@@ -33,7 +33,22 @@ pub struct Simulation<'a> {
 /// What sets a round apart from the others.
 pub(super) struct Setup<'a> {
     pub episode: Option<&'a Episode>,
+    /// Of the episode, or else of the round, for messages.
+    number: usize,
     pub seed: u64,
+}
+
+/// Does some work for each round, on all cores, and calls `tick` after each.
+pub(super) fn each<T: Send>(
+    setups: &[Setup],
+    tick: &(dyn Fn() + Sync),
+    work: impl Fn(&Setup) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let one = |setup: &Setup| {
+        let kind = if setup.episode.is_some() { "episode" } else { "round" };
+        work(setup).inspect(|_| tick()).map_err(|error| error.within(format_args!("{kind} {}", setup.number)))
+    };
+    setups.par_iter().map(one).collect()
 }
 
 /// A round in progress.
@@ -49,26 +64,17 @@ pub(super) struct Round {
 }
 
 impl<'a> Simulation<'a> {
-    /// Does some work for each round, on all cores, and calls `tick` after each.
-    pub(super) fn each<T: Send>(
-        &self,
-        tick: &(dyn Fn() + Sync),
-        work: impl Fn(Setup<'a>) -> Result<T> + Sync,
-    ) -> Result<Vec<T>> {
+    /// Every round, in order.
+    pub(super) fn setups(&self) -> Vec<Setup<'a>> {
         let mut random = ChaCha8Rng::seed_from_u64(self.seed);
-        let mut episodes = Vec::from_iter(self.episodes.iter().enumerate());
-        episodes.shuffle(&mut random);
-        let seeds = Vec::from_iter((0..self.rounds).map(|_| u64::from(random.random::<u32>())));
-        let one = |(at, seed): (usize, u64)| {
-            let episode = episodes.get(at % episodes.len().max(1));
-            let result = work(Setup { episode: episode.map(|(_, episode)| *episode), seed });
-            tick();
-            result.map_err(|error| match episode {
-                Some((line, _)) => error.within(format_args!("episode {}", line + 1)),
-                None => error.within(format_args!("round {}", at + 1)),
-            })
+        let mut order = Vec::from_iter(0..self.episodes.len());
+        order.shuffle(&mut random);
+        let setup = |round: usize| {
+            let at = order.get(round % order.len().max(1));
+            let (episode, number) = (at.map(|at| &self.episodes[*at]), 1 + at.unwrap_or(&round));
+            Setup { episode, number, seed: random.random::<u32>().into() }
         };
-        seeds.into_par_iter().enumerate().map(one).collect()
+        (0..self.rounds).map(setup).collect()
     }
 
     /// The settings of a round, with this simulation's facts and a policy.

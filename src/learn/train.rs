@@ -23,6 +23,8 @@ pub struct TrainOptions {
     pub discount: f64,
     /// The chance that a round goes on after each choice.
     pub persistence: f64,
+    /// Once an action that does not end the round has had n tries in a state, the next has the chance `enough / n`.
+    pub enough: f64,
     /// How many tries' worth of evidence pulls each point of the grid towards the plane.
     pub smoothing: f64,
     /// The most iterations.
@@ -31,7 +33,7 @@ pub struct TrainOptions {
 
 impl Default for TrainOptions {
     fn default() -> TrainOptions {
-        TrainOptions { discount: 0.99, persistence: 0.6, smoothing: 3.0, iterations: 100 }
+        TrainOptions { discount: 0.99, persistence: 0.6, enough: 20.0, smoothing: 3.0, iterations: 100 }
     }
 }
 
@@ -72,7 +74,7 @@ pub fn train(
 ) -> Result<Trained> {
     let policy = simulation.domain.learned(policy)?;
     simulation.check_partner()?;
-    let experience = Experience::gather(simulation, policy, options.persistence, tick)?;
+    let experience = Experience::gather(simulation, policy, options, tick)?;
     let ([least, most], cells) = (experience.returns, &experience.cells);
     if least > most {
         let title = format!("no round came to an end after a choice of `{}`", policy.name);
@@ -80,7 +82,7 @@ pub fn train(
             .hint("check the rules for `possible_action` and `ends`")
             .into());
     }
-    let bases = Vec::from_iter(cells.iter().map(|cell| basis(&policy.axes, &cell.decision.features)));
+    let bases = Vec::from_iter(cells.values().map(|cell| basis(&policy.axes, &cell.decision.features)));
     let regression = |action| Regression::new(policy, &experience, action, &bases, options.smoothing);
     let regressions = (0..policy.actions.len()).map(regression).collect::<Result<Vec<_>>>()?;
 
@@ -97,7 +99,7 @@ pub fn train(
         weights = regressions.par_iter().map(|each| each.fit(&values, options.discount)).collect::<Result<_>>()?;
         // Where few tries were made a value may be wild, and the maximum would feed on it.
         let bounded =
-            cells.iter().zip(&bases).map(|(cell, basis)| best(&weights, &cell.decision, basis).1.clamp(least, most));
+            cells.values().zip(&bases).map(|(cell, basis)| best(&weights, &cell.decision, basis).1.clamp(least, most));
         let new = Vec::from_iter(bounded);
         settled = new.iter().zip(&values).all(|(new, old)| (new - old).abs() < SETTLED);
         values = new;
@@ -135,7 +137,7 @@ struct Regression<'a> {
 
 impl<'a> Regression<'a> {
     fn new(policy: &Learned, seen: &'a Experience, action: usize, bases: &'a [Basis], smoothing: f64) -> Result<Self> {
-        let results = seen.cells.iter().map(|cell| &cell.results[action]);
+        let results = seen.cells.values().map(|cell| &cell.results[action]);
         let rows = Vec::from_iter(bases.iter().zip(results).filter(|(_, pooled)| pooled.tries > 0));
         if rows.is_empty() {
             let title = format!("the action `{}` was never possible", policy.actions[action]);

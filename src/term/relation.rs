@@ -62,7 +62,11 @@ impl Relation {
 
     /// A relation with these rows.
     pub fn from_rows(arity: usize, rows: impl IntoIterator<Item = impl AsRef<[Value]>>) -> Relation {
-        let mut relation = Relation::new(arity);
+        let (mut relation, rows) = (Relation::new(arity), rows.into_iter());
+        // Most small relations are built from rows that are all distinct. A large one may be mostly repeats.
+        let expected = rows.size_hint().0.min(4096);
+        (relation.values, relation.positions) =
+            (Vec::with_capacity(expected * arity), HashTable::with_capacity(expected));
         for row in rows {
             relation.insert(row.as_ref());
         }
