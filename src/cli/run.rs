@@ -76,23 +76,21 @@ impl Run {
     pub fn run(self) -> Outcome {
         let inputs = if self.data.is_some() { &Program::table_inputs()[..] } else { &[] };
         let program = Program::load(&self.files, inputs, &|path| files::read_text(path.as_ref()))?;
-        let table = self.data.as_deref().map(files::read_table).transpose()?;
         let (queries, swept) =
             (self.queries(&program)?, Vec::from_iter(self.set.iter().filter(|set| set.values.len() > 1)));
         let names = Vec::from_iter(swept.iter().map(|set| &*set.param));
         let mut results = Vec::from_iter(queries.iter().map(|query| Results::new(query, &names)));
         let mut out = BufWriter::new(io::stdout().lock());
 
-        for (nth, setting) in self.settings()?.iter().enumerate() {
-            let change = |program: std::sync::Arc<Program>, (set, value): (&Setting, &f64)| {
-                program.with_value(&set.param, *value)
-            };
-            let mut world = World::new(&self.set.iter().zip(setting).try_fold(program.clone(), change)?);
-            if let (Some(id), Some(seed)) = (program.relation("seed", 1), self.seed) {
-                world.set(id, Relation::from_rows(1, [[Value::count(seed as usize)]]));
-            }
-            let gaps = table.as_ref().map(|table| world.set_table(table)).transpose()?;
-            gaps.iter().filter(|_| nth == 0).for_each(views::report_gaps);
+        let mut world = World::new(&program);
+        if let (Some(id), Some(seed)) = (program.relation("seed", 1), self.seed) {
+            world.set(id, Relation::from_rows(1, [[Value::count(seed as usize)]]));
+        }
+        if let Some(path) = &self.data {
+            views::report_gaps(&world.set_table(&files::read_table(path)?)?);
+        }
+        for setting in &self.settings()? {
+            self.set.iter().zip(setting).try_for_each(|(set, value)| world.set_param(&set.param, *value))?;
             let is_plain = self.query.is_empty() && swept.is_empty() && !self.format.csv && !self.format.json;
             for id in program.shown().into_iter().filter(|_| is_plain) {
                 world.facts(id)?.iter().try_for_each(|fact| writeln!(out, "{fact}."))?;

@@ -97,7 +97,7 @@ impl Query {
                 let source = grounder.distribution(&result, &value.span)?;
                 let values = grounder.pick(&source.value, at)?.column(&source.axes);
                 let outcome = Outcome::Distribution { axes: source.axes.clone(), values, most };
-                (grounder.graph.unary(Unary::Exp, &source.log_p), source.log_total.clone(), outcome)
+                (grounder.graph.unary(Unary::Exp, &source.log_p), source.witness.clone(), outcome)
             }
             Sym::Number(table) => (table.clone(), table.clone(), Outcome::Number),
             _ => (zero.clone(), zero, Outcome::Value(column(grounder, &result, &outer, at)?)),

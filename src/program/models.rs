@@ -127,13 +127,6 @@ impl Program {
         self.models().fit_blocks().map(|block| &*block.name)
     }
 
-    /// The same program with one param, which has no keys, at another value.
-    pub fn with_value(&self, param: &str, value: f64) -> Result<Arc<Program>> {
-        let mut params = self.params.clone();
-        params.values_mut(self.settable(param, value)?)[0] = value;
-        Ok(Arc::new(Program { params, ..self.clone() }))
-    }
-
     /// The position of a param without keys that may take this value.
     pub(super) fn settable(&self, name: &str, value: f64) -> Result<usize> {
         let mut declared = self.models().params.iter().enumerate().filter(|(_, param)| param.keys == 0);

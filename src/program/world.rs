@@ -44,6 +44,14 @@ impl World {
         self.database.set(&self.program.rules, input, rows.into());
     }
 
+    /// Changes a param that has no keys, in this world alone.
+    pub fn set_param(&mut self, name: &str, value: f64) -> Result<()> {
+        let id = self.program.settable(name, value)?;
+        Arc::make_mut(&mut self.program).params.values_mut(id)[0] = value;
+        self.program.queries().for_each(|query| self.database.forget(&self.program.rules, query.relation));
+        Ok(())
+    }
+
     /// The rows of a relation.
     pub fn get(&mut self, id: RelationId) -> Result<Arc<Relation>> {
         self.with_engine(|engine| engine.get(id).cloned())

@@ -53,6 +53,11 @@ impl Database {
             return;
         }
         self.given[id.index()] = (!rows.is_empty()).then_some(rows);
+        self.forget(rules, id);
+    }
+
+    /// Forgets a relation and what was derived from it, so that they are derived again when needed.
+    pub fn forget(&mut self, rules: &Rules, id: RelationId) {
         let mut stale: SmallVec<[usize; 64]> = smallvec::smallvec![rules.definitions[id.index()].stratum];
         while let Some(stratum) = stale.pop() {
             for member in &rules.strata[stratum].members {

@@ -6,8 +6,8 @@ use whichone::term::Result;
 
 use crate::models::program;
 
-fn fitted(model: &str, rows: &Vec<Json>, options: &FitOptions) -> Result<Fitted> {
-    fit(Data::Table(&program("", model)?, rows), options, &mut |_| {})
+fn fitted(model: &str, rows: &[Json], options: &FitOptions) -> Result<Fitted> {
+    fit(Data::Table(&program("", model)?, &rows.to_vec()), options, &mut |_| {})
 }
 
 /// Each person says yes on this many of their 100 rows.
@@ -80,5 +80,5 @@ fn bad_data_and_runaway_params_are_named() {
     let unbounded = "param p = 0.5. fit all { for row(R) { observe true ~ flip(p). } }";
     let error = fitted(unbounded, &rows, &on_everything()).unwrap_err();
     assert!(error.to_string().contains("as the params moved"), "{error}");
-    assert_eq!(fitted(BY_PERSON, &vec![], &on_everything()).unwrap_err().code(), "bad_request");
+    assert_eq!(fitted(BY_PERSON, &[], &on_everything()).unwrap_err().code(), "bad_request");
 }

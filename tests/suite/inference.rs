@@ -10,9 +10,9 @@ use crate::models::program;
 
 pub const SPEAKER: &str = include_str!("../../benches/speaker.model");
 
-fn whole(model: &str, rows: &Vec<Json>, posterior: bool) -> (Summary, Option<Posterior>) {
+fn whole(model: &str, rows: &[Json], posterior: bool) -> (Summary, Option<Posterior>) {
     let options = FitOptions { posterior, ..FitOptions::default() };
-    let fitted = fit(Data::Table(&program("", model).unwrap(), rows), &options, &mut |_| {});
+    let fitted = fit(Data::Table(&program("", model).unwrap(), &rows.to_vec()), &options, &mut |_| {});
     let Method::Whole(summary, posterior) = fitted.unwrap_or_else(|error| panic!("{error}")).method else {
         panic!("not few")
     };
@@ -62,7 +62,6 @@ fn intervals_cover_the_truth() {
     }
     assert!(covered.iter().all(|count| (90..=99).contains(count)), "{covered:?}");
     means.iter().zip(truth).for_each(|(mean, truth)| assert_near(*mean, truth, 0.06 * truth));
-    println!("covered {covered:?}, means {means:?}");
 }
 
 #[test]
@@ -70,7 +69,7 @@ fn it_agrees_with_scipy() {
     // The expected figures are from scipy.optimize.minimize, by Nelder-Mead, on these counts.
     let counts = [[31, 58, 6, 5], [14, 27, 55, 4], [20, 3, 7, 70]];
     let rows = (0..12).flat_map(|at| vec![json!({"object": at / 4, "word": at % 4}); counts[at / 4][at % 4]]);
-    let (summary, _) = whole(SPEAKER, &rows.collect(), false);
+    let (summary, _) = whole(SPEAKER, &Vec::from_iter(rows), false);
     for (estimate, wanted) in summary.estimates.iter().zip([1.795370, 0.424184, 0.199639]) {
         assert_near(estimate.value, wanted, 1e-5);
     }
@@ -94,7 +93,7 @@ fn a_simplex_for_each_person() {
     let rows = counts
         .iter()
         .flat_map(|(who, all)| (0..3).flat_map(move |ate| vec![json!({"who": who, "ate": ate}); all[ate]]));
-    let (summary, _) = whole(model, &rows.collect(), false);
+    let (summary, _) = whole(model, &Vec::from_iter(rows), false);
     assert_eq!((summary.estimates[5].name.as_str(), summary.has_converged), ("share[\"bo\",2]", true));
     summary
         .estimates

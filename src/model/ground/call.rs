@@ -1,6 +1,7 @@
 //! Calls of functions and models. Each is grounded once for each shape of arguments, and then only renamed.
 
 use super::eliminate::Scope;
+use super::expr::MAX_OPEN_DEPTH;
 use super::{Frame, Grounded, Grounder, Stop, Sym};
 use crate::model::syntax::{Body, Definition, Expr, PRELUDE};
 use crate::model::tensor::{Axes, Axis, include};
@@ -15,7 +16,12 @@ impl Grounder<'_> {
     pub fn call(&mut self, id: usize, arguments: &[Sym], is_guarded: bool, at: &Span) -> Grounded<Sym> {
         let definition = &self.context.models.definitions[id];
         if arguments.len() < definition.parameters.len() {
-            return Ok(Sym::Density(id, arguments.into()));
+            let density = Sym::Density(id, arguments.into());
+            return if density.depth() > 2 * MAX_OPEN_DEPTH {
+                Err(self.wrong_type(&density, "a value", at))
+            } else {
+                Ok(density)
+            };
         }
         let mut callers = Axes::new();
         let mut number = |axis: Axis| {

@@ -37,6 +37,7 @@ impl Grounder<'_> {
             function = Some(pick);
         }
         self.find_impossible(&scope, at)?;
+        let divisor = self.join_all(&scope.divisors);
         let (factors, constant) = self.eliminate(scope, &kept, at)?;
         let mut tables: Vec<Tensor> = factors.into_iter().map(|factor| factor.log_weight).collect();
         tables.sort_by_key(|table| cells(&table.axes) as u64);
@@ -51,10 +52,11 @@ impl Grounder<'_> {
             };
             (kept, value) = ([axis].into_iter().collect(), Sym::Pick(Pick::along(axis, pick.domain)));
         }
-        let total = self.graph.log_sum(&score, &kept);
-        let (log_p, log_total) =
-            (self.graph.over(&score, &total), self.graph.with_number(&total, Binary::Add, constant));
-        Ok(Sym::Distribution(Rc::new(Distribution { axes: kept, value, log_p, log_total })))
+        let witness = self.graph.log_sum(&score, &kept);
+        let (log_p, undivided) =
+            (self.graph.over(&score, &witness), self.graph.with_number(&witness, Binary::Add, constant));
+        let log_total = self.graph.over(&undivided, &divisor);
+        Ok(Sym::Distribution(Rc::new(Distribution { axes: kept, value, log_p, log_total, witness })))
     }
 
     /// A distribution with new axes of its own, for the choice written at `name`.
@@ -111,7 +113,8 @@ impl Grounder<'_> {
         let tables: Vec<Tensor> =
             sources.iter().map(|source| self.log_probability(source, &value, at)).collect::<Grounded<_>>()?;
         let (log_p, log_total) = (mix(self, &tables)?, mix(self, &totals)?);
-        Ok(Sym::Distribution(Rc::new(Distribution { axes: [axis].into_iter().collect(), value, log_p, log_total })))
+        let (axes, witness) = ([axis].into_iter().collect(), log_total.clone());
+        Ok(Sym::Distribution(Rc::new(Distribution { axes, value, log_p, log_total, witness })))
     }
 
     /// The forms that take a distribution.

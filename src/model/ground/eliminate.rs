@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Grounded, Grounder};
-use crate::model::tensor::{Axes, Axis, MAX_TABLE_CELLS, Tensor, cells, without};
+use crate::model::tensor::{Axes, Axis, MAX_TABLE_CELLS, Map, Tensor, cells, without};
 use crate::term::Span;
 
 /// The random choices of a model, or of one pass of a loop, and the log-weights on them.
@@ -16,6 +16,9 @@ pub struct Scope {
     pub factors: Vec<Factor>,
     /// The sum of the log-weights that are plain finite numbers.
     pub constant: f64,
+    /// What nested models were divided by, where no choice bears on it. Only the total weight needs these, so a chain
+    /// of models that choose from one another is normalised once, at its end.
+    pub divisors: Vec<Tensor>,
     /// Whether this is the body of a loop or branch that is grounded on whole tables.
     pub is_inner: bool,
 }
@@ -74,6 +77,14 @@ impl Grounder<'_> {
     pub(super) fn weigh(&mut self, scope: &mut Scope, log_weight: Tensor, at: &Span) -> Grounded<()> {
         match self.graph.as_scalar(&log_weight) {
             Some(number) if number.is_finite() => scope.constant += number,
+            _ if let Some([weight, divisor]) = self.graph.operands(&log_weight, Map::Over).as_deref()
+                && !scope.is_inner
+                && self.audit.is_none()
+                && divisor.axes.iter().all(|axis| axis.is_argument()) =>
+            {
+                scope.divisors.push(divisor.clone());
+                self.weigh(scope, weight.clone(), at)?;
+            }
             _ => scope.factors.push(Factor { source: self.inspect(&log_weight, at)?, log_weight }),
         }
         Ok(())

@@ -9,6 +9,9 @@ use crate::model::syntax::{Callee, Expr, ExprKind, Form};
 use crate::model::tensor::{Map, Tensor};
 use crate::term::{Binary, Builtin, Comparison, Diagnostic, Span, Terms, Value};
 
+/// How deeply a term's unknown parts are kept apart.
+pub const MAX_OPEN_DEPTH: usize = 4;
+
 type Arguments = SmallVec<[Sym; 2]>;
 
 impl Grounder<'_> {
@@ -19,9 +22,9 @@ impl Grounder<'_> {
             _ => stacker::maybe_grow(1 << 17, 1 << 22, || self.eval_compound(expr, frame))?,
         };
         if let (Sym::Distribution(outermost), 0) = (&sym, self.nesting)
-            && outermost.log_total.axes.is_empty()
+            && outermost.witness.axes.is_empty()
         {
-            self.totals.push(outermost.log_total.clone());
+            self.totals.push(outermost.witness.clone());
         }
         Ok(sym)
     }
@@ -134,7 +137,9 @@ impl Grounder<'_> {
 
     pub fn term(&mut self, name: Value, parts: &[Sym], at: &Span) -> Grounded<Sym> {
         let Some(values) = parts.iter().map(Sym::known).collect::<Option<SmallVec<[Value; 3]>>>() else {
-            return Ok(Sym::Term(name, parts.into()));
+            // Everything recurses into the parts, so a deep term becomes a table of whole terms, whose size is limited.
+            let term = Sym::Term(name, parts.into());
+            return if term.depth() > MAX_OPEN_DEPTH { self.discrete(&term, at) } else { Ok(term) };
         };
         let term = self.terms.compound(name, &values);
         self.check_size(term, at).map(|()| Sym::Known(term))

@@ -26,7 +26,7 @@ pub use self::select::likeliest;
 pub use self::sym::{Column, Pick, Sym};
 use super::params::Params;
 use super::syntax::{Definition, Models};
-use super::tape::{Buffer, MAX_MEMORY_CELLS, Refusal, Tape};
+use super::tape::{Buffer, MAX_MEMORY_CELLS, MAX_WORK, Refusal, Tape};
 use super::tensor::{Axis, Graph, MAX_TABLE_CELLS, Tensor, cells};
 use crate::term::{Diagnostic, Relation, Span, Terms, Value};
 
@@ -192,8 +192,9 @@ impl<'a> Grounder<'a> {
     pub fn tape(&self, results: &[&Tensor], at: &Span) -> Grounded<Tape> {
         Tape::new(&self.graph, results, self.context.params).map_err(|refusal| match refusal {
             Refusal::Table(axes) => self.too_large(&axes, MAX_TABLE_CELLS, at).into(),
-            Refusal::Memory => {
-                let title = format!("this query's tables together have more than {MAX_MEMORY_CELLS} cells");
+            Refusal::Total => {
+                let title =
+                    format!("this needs more than {MAX_MEMORY_CELLS} cells at once, or {MAX_WORK:.0e} operations");
                 Diagnostic::new("limit", title)
                     .at(at)
                     .hint("shrink a domain, or keep the likeliest with top(K, …)")

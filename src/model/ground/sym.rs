@@ -45,6 +45,8 @@ pub struct Distribution {
     pub log_p: Tensor,
     /// Before normalising.
     pub log_total: Tensor,
+    /// Cheaper than the total, and -∞ or NaN just where that is.
+    pub witness: Tensor,
 }
 
 impl Clone for Pick {
@@ -146,6 +148,14 @@ impl Sym {
         }
     }
 
+    /// How deeply its unknown parts nest.
+    pub fn depth(&self) -> usize {
+        match self {
+            Sym::Term(_, parts) | Sym::Density(_, parts) => 1 + parts.iter().map(Sym::depth).max().unwrap_or(0),
+            _ => 0,
+        }
+    }
+
     /// Whether its values are only known once a tape has run.
     pub fn is_computed(&self) -> bool {
         matches!(self, Sym::Number(_) | Sym::Truth(_))
@@ -172,6 +182,7 @@ impl Distribution {
             value: self.value.renamed(rename),
             log_p: self.log_p.renamed(rename),
             log_total: self.log_total.renamed(rename),
+            witness: self.witness.renamed(rename),
         }
     }
 }

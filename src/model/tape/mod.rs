@@ -23,12 +23,17 @@ use super::tensor::{Axis, Graph, Input, NodeId, Tensor};
 /// The most numbers that a plan may hold at once.
 pub const MAX_MEMORY_CELLS: usize = 400_000_000;
 
+/// The most operations on numbers in one run, which is up to a minute's work.
+pub const MAX_WORK: f64 = 1e11;
+/// A thread does not hold on to a buffer larger than this.
+const MAX_SPARE_CELLS: usize = 30_000_000;
+
 /// Why a graph is not run.
 pub enum Refusal {
     /// A table over these axes is too large.
     Table(Vec<Axis>),
-    /// Its tables together exceed [`MAX_MEMORY_CELLS`].
-    Memory,
+    /// Its tables together exceed [`MAX_MEMORY_CELLS`], or its operations [`MAX_WORK`].
+    Total,
 }
 
 enum Feed {
@@ -59,7 +64,9 @@ impl Buffer {
         // It is taken out, because a thread that waits for a large table may pick up another tape meanwhile.
         let mut buffer = SPARE.take();
         let result = work(&mut buffer);
-        SPARE.set(buffer);
+        if buffer.0.len() * 8 <= MAX_SPARE_CELLS {
+            SPARE.set(buffer);
+        }
         result
     }
 
@@ -76,8 +83,8 @@ impl Tape {
         let roots: Vec<NodeId> = results.iter().map(|tensor| tensor.node).collect();
         let order = graph.needed(&roots).map_err(|axes| Refusal::Table(axes.to_vec()))?;
         let plan = cache::plan(graph, &order, &roots);
-        if plan.cells > MAX_MEMORY_CELLS {
-            return Err(Refusal::Memory);
+        if plan.cells > MAX_MEMORY_CELLS || plan.work > MAX_WORK {
+            return Err(Refusal::Total);
         }
         let feed = |input: &Input| match input {
             Input::Scalar(number) => Feed::Scalar(*number),

@@ -26,6 +26,8 @@ pub struct Plan {
     pub results: Vec<Range<usize>>,
     /// The length of the buffer.
     pub cells: usize,
+    /// The operations on numbers in one run.
+    pub work: f64,
 }
 
 pub enum Step {
@@ -122,7 +124,8 @@ impl Plan {
             planner.steps(schedule(nodes, ids.map(|id| id as NodeId)))
         });
         let results = roots.iter().map(|root| planner.range(*root)).collect();
-        Plan { nests: Vec::from_iter(planner.nests), fixed, varying, inputs, results, cells: planner.memory.end }
+        let work = nodes.iter().map(|node| node.loop_cells() as f64).sum();
+        Plan { nests: Vec::from_iter(planner.nests), fixed, varying, inputs, results, cells: planner.memory.end, work }
     }
 }
 

@@ -83,7 +83,7 @@ impl Graph {
     /// The difference of two log-weights.
     pub fn over(&mut self, a: &Tensor, b: &Tensor) -> Tensor {
         match (self.as_scalar(a), self.as_scalar(b)) {
-            (Some(f64::NEG_INFINITY), _) => a.clone(),
+            (Some(f64::NEG_INFINITY), _) | (_, Some(0.0)) => a.clone(),
             (Some(a), Some(b)) => self.scalar(a - b),
             _ => self.map(Map::Over, &[a, b]),
         }

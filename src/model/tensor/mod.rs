@@ -32,6 +32,13 @@ pub struct Axis {
     pub origin: u32,
 }
 
+impl Axis {
+    /// Whether it is one of those that callers number from zero.
+    pub fn is_argument(self) -> bool {
+        self.id < FIRST_AXIS
+    }
+}
+
 impl PartialEq for Axis {
     fn eq(&self, other: &Axis) -> bool {
         (self.id, self.len) == (other.id, other.len)
@@ -242,7 +249,7 @@ impl Graph {
     }
 
     /// The arguments of a tensor's node under the tensor's own axis names, if it is this elementwise operation.
-    fn operands(&self, tensor: &Tensor, map: Map) -> Option<SmallVec<[Tensor; 2]>> {
+    pub fn operands(&self, tensor: &Tensor, map: Map) -> Option<SmallVec<[Tensor; 2]>> {
         let node = self.node(tensor.node);
         let named = |(node, layout): &(NodeId, Layout)| Tensor {
             node: *node,
