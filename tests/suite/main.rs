@@ -1,5 +1,6 @@
 //! Every integration test, in one binary to save link time.
 
+mod colors;
 #[cfg(feature = "cli")]
 mod commands;
 mod discourse;
