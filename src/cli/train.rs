@@ -29,9 +29,9 @@ pub struct Train {
     /// How much a reward counts for each choice before it
     #[arg(long, default_value_t = TrainOptions::default().discount, value_parser = between(0.0, 1.0))]
     discount: f64,
-    /// The chance that a round goes on after each choice
-    #[arg(long, default_value_t = TrainOptions::default().persistence, value_parser = between(0.0, 1.0))]
-    persistence: f64,
+    /// The chance that a round goes on by a random action, and not by the best so far
+    #[arg(long, default_value_t = TrainOptions::default().exploration, value_parser = between(0.0, 1.0))]
+    exploration: f64,
     /// The tries of a question in one state after which it is tried less and less often
     #[arg(long, default_value_t = TrainOptions::default().enough, value_parser = between(1.0, 1e9))]
     enough: f64,
@@ -46,9 +46,9 @@ pub struct Train {
 impl Train {
     pub fn run(self) -> Outcome {
         let loaded = self.rounds.load()?;
-        let Train { discount, persistence, enough, smoothing, iterations, .. } = self;
+        let Train { discount, exploration, enough, smoothing, iterations, .. } = self;
         let (simulation, options) =
-            (self.rounds.simulation(&loaded), TrainOptions { discount, persistence, enough, smoothing, iterations });
+            (self.rounds.simulation(&loaded), TrainOptions { discount, exploration, enough, smoothing, iterations });
         let all = loaded.domain.learned_policies().map(String::from);
         let names = if self.policy.is_empty() { all.collect() } else { self.policy.clone() };
         if names.is_empty() {

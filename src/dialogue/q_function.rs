@@ -33,6 +33,15 @@ pub struct QFunction {
     pub weights: IndexMap<String, Vec<f64>>,
 }
 
+impl QFunction {
+    /// Of some actions, by their places in `weights`: the best in a state, and its value.
+    pub(crate) fn best(&self, scaled: &[f64], actions: &[usize]) -> (usize, f64) {
+        let basis = basis(&self.axes, scaled);
+        let values = actions.iter().map(|action| (*action, value(&self.weights[*action], &basis)));
+        values.min_by(|a, b| b.1.total_cmp(&a.1)).expect("a decision has a possible action")
+    }
+}
+
 /// How many points the grid has; `None` if too many.
 pub fn grid_points(axes: &[Axis]) -> Option<usize> {
     axes.iter().try_fold(1usize, |points, axis| points.checked_mul(axis.knots).filter(|all| *all <= MAX_GRID_POINTS))

@@ -5,15 +5,12 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::TrainOptions;
-use super::simulation::{Round, Simulation, each, reward};
-use crate::dialogue::{Axis, Decision, Learned};
+use super::simulation::{Round, Setup, Simulation, each, reward};
+use crate::dialogue::{Axis, Decision, Learned, QFunction};
 use crate::term::Result;
 
 /// How many cells there are from one knot to the next.
 const CELLS_PER_KNOT: f64 = 2.0;
-
-/// Rounds are played this many at a time, knowing only earlier batches, so that threads cannot change the result.
-const BATCH: usize = 100;
 
 /// A cell's place on the grid, and the actions possible there.
 type Key = (Vec<u32>, Vec<usize>);
@@ -62,59 +59,72 @@ struct Visit {
     tries: Vec<(usize, f64, Option<Decision>)>,
 }
 
+impl Default for Experience {
+    fn default() -> Experience {
+        Experience { cells: IndexMap::new(), openings: vec![], returns: [f64::INFINITY, f64::NEG_INFINITY] }
+    }
+}
+
+/// Chooses what to try, and which way to go on.
+pub struct Explorer<'a> {
+    pub policy: &'a Learned,
+    pub options: &'a TrainOptions,
+    /// The best policy so far, if there is one yet.
+    pub guide: Option<&'a QFunction>,
+}
+
 impl Experience {
+    /// Plays some rounds. Each knows only what was seen before this call, so threads cannot change the result.
     pub fn gather(
+        &mut self,
         simulation: &Simulation,
-        policy: &Learned,
-        options: &TrainOptions,
+        rounds: &[Setup],
+        explorer: &Explorer,
         tick: &(dyn Fn() + Sync),
-    ) -> Result<Experience> {
-        let mut seen =
-            Experience { cells: IndexMap::new(), openings: vec![], returns: [f64::INFINITY, f64::NEG_INFINITY] };
-        for batch in simulation.setups().chunks(BATCH) {
-            let walks = each(batch, tick, |setup| {
-                let round = simulation.open(setup, Some(&policy.name), policy.partner.as_deref())?;
-                let belief = Vec::from_iter(round.opening.iter().map(|chance| chance.p));
-                Ok((belief, seen.walk(round, policy, options, ChaCha8Rng::seed_from_u64(setup.seed))?))
-            })?;
-            for (belief, visits) in walks {
-                seen.pool(&visits, policy);
-                let first = visits.into_iter().next();
-                seen.openings.extend(first.map(|Visit { decision, earned, .. }| Opening { decision, belief, earned }));
-            }
+    ) -> Result<()> {
+        let policy = explorer.policy;
+        let walks = each(rounds, tick, |setup| {
+            let round = simulation.open(setup, Some(&policy.name), policy.partner.as_deref())?;
+            let belief = Vec::from_iter(round.opening.iter().map(|chance| chance.p));
+            Ok((belief, self.walk(round, explorer, ChaCha8Rng::seed_from_u64(setup.seed))?))
+        })?;
+        for (belief, visits) in walks {
+            self.pool(&visits, policy);
+            let first = visits.into_iter().next();
+            self.openings.extend(first.map(|Visit { decision, earned, .. }| Opening { decision, belief, earned }));
         }
-        Ok(seen)
+        Ok(())
     }
 
-    /// Tries the actions of each state, and perhaps goes on from a random one.
-    fn walk(
-        &self,
-        mut round: Round,
-        policy: &Learned,
-        options: &TrainOptions,
-        mut random: ChaCha8Rng,
-    ) -> Result<Vec<Visit>> {
+    /// Tries the actions of each state, and mostly goes on by the guide's. Features never tell the whole state, so a
+    /// cell is worth what the rounds that reach it make it worth: they must be those that the policy will meet.
+    fn walk(&self, mut round: Round, explorer: &Explorer, mut random: ChaCha8Rng) -> Result<Vec<Visit>> {
+        let Explorer { policy, options, guide } = *explorer;
         let (mut choice, mut visits) = (next_choice(&mut round)?, vec![]);
         while let Some(decision) = choice.take() {
-            let (earned, mut tries, mut going_on) = (reward(&mut round.session)?, vec![], vec![]);
-            // Most rounds pass through a few common states. Ending there is cheap to try, and going on is not.
-            let (results, luck) =
-                (self.cells.get(&key(&decision, policy)).map(|cell| &cell.results), random.random::<f64>());
-            let is_worth_trying = |action: &&usize| {
-                let pooled = results.map(|results| &results[**action]);
-                pooled.is_none_or(|pooled| pooled.next.is_empty() || luck * (pooled.tries as f64) < options.enough)
+            let guide = guide.filter(|_| random.random::<f64>() >= options.exploration);
+            let onward = match guide {
+                Some(guide) => guide.best(&decision.features, &decision.possible).0,
+                None => decision.possible[random.random_range(0..decision.possible.len())],
             };
-            for action in decision.possible.iter().filter(is_worth_trying) {
-                let mut tried = round.clone();
-                tried.exchange(Some(*action))?;
+            // Most rounds pass through a few common states. Ending there is cheap to try, and going on is not.
+            let (cell, luck) = (self.cells.get(&key(&decision, policy)), random.random::<f64>());
+            let is_worth_trying = |action: &usize| {
+                let is_wanted =
+                    |pooled: &Pooled| pooled.next.is_empty() || luck * (pooled.tries as f64) < options.enough;
+                guide.is_some() && *action == onward || cell.is_none_or(|cell| is_wanted(&cell.results[*action]))
+            };
+            let (earned, mut tries, here) = (reward(&mut round.session)?, vec![], round.clone());
+            for action in decision.possible.iter().copied().filter(is_worth_trying) {
+                let mut tried = here.clone();
+                tried.exchange(Some(action))?;
                 let next = next_choice(&mut tried)?;
-                tries.push((*action, reward(&mut tried.session)?, next.clone()));
-                going_on.extend(next.map(|next| (tried, Some(next))));
+                tries.push((action, reward(&mut tried.session)?, next.clone()));
+                if action == onward {
+                    (round, choice) = (tried, next);
+                }
             }
             visits.push(Visit { decision, earned, tries });
-            if !going_on.is_empty() && random.random::<f64>() < options.persistence {
-                (round, choice) = going_on.swap_remove(random.random_range(0..going_on.len()));
-            }
         }
         Ok(visits)
     }

@@ -1,17 +1,20 @@
 //! Fitted Q-iteration: Q(s, a) ← regression of r + γ · max Q(s′, ·) on the basis of s, for each action a.
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use linfa::Dataset;
 use linfa::traits::Fit;
 use linfa_linear::LinearRegression;
 use ndarray::{Array1, Array2};
 use rayon::prelude::*;
 
-use super::experience::{Experience, Pooled};
+use super::experience::{Experience, Explorer, Pooled};
 use super::simulation::Simulation;
 use crate::dialogue::q_function::{basis, grid_points, value};
 use crate::dialogue::{Decision, Learned, QFunction};
 use crate::term::{Diagnostic, Error, Result};
+
+/// Rounds are played this many at a time.
+const BATCH: usize = 100;
 
 /// Iteration stops when no state's value moves by more than this.
 const SETTLED: f64 = 1e-4;
@@ -21,8 +24,8 @@ const SETTLED: f64 = 1e-4;
 pub struct TrainOptions {
     /// How much a reward counts for each choice that comes before it.
     pub discount: f64,
-    /// The chance that a round goes on after each choice.
-    pub persistence: f64,
+    /// The chance that a round goes on by a random action, and not by the best so far.
+    pub exploration: f64,
     /// Once an action that does not end the round has had n tries in a state, the next has the chance `enough / n`.
     pub enough: f64,
     /// How many tries' worth of evidence pulls each point of the grid towards the plane.
@@ -33,7 +36,7 @@ pub struct TrainOptions {
 
 impl Default for TrainOptions {
     fn default() -> TrainOptions {
-        TrainOptions { discount: 0.99, persistence: 0.6, enough: 20.0, smoothing: 3.0, iterations: 100 }
+        TrainOptions { discount: 0.99, exploration: 0.1, enough: 20.0, smoothing: 3.0, iterations: 100 }
     }
 }
 
@@ -74,55 +77,53 @@ pub fn train(
 ) -> Result<Trained> {
     let policy = simulation.domain.learned(policy)?;
     simulation.check_partner()?;
-    let experience = Experience::gather(simulation, policy, options, tick)?;
-    let ([least, most], cells) = (experience.returns, &experience.cells);
+    let (mut experience, mut guide) = (Experience::default(), None);
+    for (number, batch) in (1usize..).zip(simulation.setups().chunks(BATCH)) {
+        experience.gather(simulation, batch, &Explorer { policy, options, guide: guide.as_ref() }, tick)?;
+        if number.is_power_of_two() {
+            // So far, some action may not have been tried.
+            guide = iterate(policy, &experience, options).ok().map(|trained| trained.function);
+        }
+    }
+    iterate(policy, &experience, options)
+}
+
+fn iterate(policy: &Learned, experience: &Experience, options: &TrainOptions) -> Result<Trained> {
+    let Experience { cells, openings, returns: [least, most] } = experience;
     if least > most {
-        let title = format!("no round came to an end after a choice of `{}`", policy.name);
-        return Err(Diagnostic::new("untrained", title)
-            .hint("check the rules for `possible_action` and `ends`")
-            .into());
+        let problem =
+            Diagnostic::new("untrained", format!("no round came to an end after a choice of `{}`", policy.name));
+        return Err(problem.hint("check the rules for `possible_action` and `ends`").into());
     }
     let bases = Vec::from_iter(cells.values().map(|cell| basis(&policy.axes, &cell.decision.features)));
-    let regression = |action| Regression::new(policy, &experience, action, &bases, options.smoothing);
+    let regression = |action| Regression::new(policy, experience, action, &bases, options.smoothing);
     let regressions = (0..policy.actions.len()).map(regression).collect::<Result<Vec<_>>>()?;
-
-    let (mut values, mut weights, mut iterations, mut settled) = (vec![least; cells.len()], vec![], vec![], false);
     let tries: usize = regressions.iter().flat_map(|regression| &regression.rows).map(|(_, pooled)| pooled.tries).sum();
-    let choices = |weights: &[Vec<f64>]| {
-        let openings = experience.openings.iter();
-        Vec::from_iter(
-            openings
-                .map(|first| (first, best(weights, &first.decision, &basis(&policy.axes, &first.decision.features)))),
-        )
-    };
+
+    let mut function = QFunction { axes: policy.axes.clone(), weights: IndexMap::new() };
+    let best = |function: &QFunction, state: &Decision| function.best(&state.features, &state.possible);
+    let (mut values, mut iterations, mut settled) = (vec![*least; cells.len()], vec![], false);
     while !settled && iterations.len() < options.iterations.max(1) {
-        weights = regressions.par_iter().map(|each| each.fit(&values, options.discount)).collect::<Result<_>>()?;
+        let fitted =
+            regressions.par_iter().map(|each| each.fit(&values, options.discount)).collect::<Result<Vec<_>>>()?;
+        function.weights = policy.actions.iter().cloned().zip(fitted).collect();
         // Where few tries were made a value may be wild, and the maximum would feed on it.
-        let bounded =
-            cells.values().zip(&bases).map(|(cell, basis)| best(&weights, &cell.decision, basis).1.clamp(least, most));
-        let new = Vec::from_iter(bounded);
+        let new = Vec::from_iter(cells.values().map(|cell| best(&function, &cell.decision).1.clamp(*least, *most)));
         settled = new.iter().zip(&values).all(|(new, old)| (new - old).abs() < SETTLED);
         values = new;
-        let errors =
-            regressions.iter().zip(&weights).map(|(each, own)| each.squared_error(own, &values, options.discount));
-        let expected: f64 = choices(&weights).iter().map(|(first, (_, value))| first.earned + value).sum();
-        let expected_reward = expected / experience.openings.len() as f64;
-        iterations.push(Iteration { loss: (errors.sum::<f64>() / tries as f64).sqrt(), expected_reward });
+
+        let each = regressions.iter().zip(function.weights.values());
+        let error: f64 = each.map(|(each, weights)| each.squared_error(weights, &values, options.discount)).sum();
+        let expected: f64 = openings.iter().map(|first| first.earned + best(&function, &first.decision).1).sum();
+        iterations
+            .push(Iteration { loss: (error / tries as f64).sqrt(), expected_reward: expected / openings.len() as f64 });
     }
 
     // Five decimals are finer than any simulation's noise, and keep the file small.
-    weights.iter_mut().flatten().for_each(|weight| *weight = (*weight * 1e5).round() / 1e5 + 0.0);
+    function.weights.values_mut().flatten().for_each(|weight| *weight = (*weight * 1e5).round() / 1e5 + 0.0);
     let first_choices =
-        choices(&weights).into_iter().map(|(first, (action, _))| (first.belief.clone(), action)).collect();
-    let function =
-        QFunction { axes: policy.axes.clone(), weights: policy.actions.iter().cloned().zip(weights).collect() };
+        openings.iter().map(|first| (first.belief.clone(), best(&function, &first.decision).0)).collect();
     Ok(Trained { function, iterations, settled, states: cells.len(), tries, first_choices })
-}
-
-/// The best possible action, and its value.
-fn best(weights: &[Vec<f64>], decision: &Decision, basis: &Basis) -> (usize, f64) {
-    let values = decision.possible.iter().map(|action| (*action, value(&weights[*action], basis)));
-    values.min_by(|a, b| b.1.total_cmp(&a.1)).expect("a decision has a possible action")
 }
 
 /// The least-squares problem of one action. Only its targets change between iterations.

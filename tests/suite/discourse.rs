@@ -148,6 +148,7 @@ fn a_correction_withdraws_what_it_corrects() {
     for (turns, expected) in [
         ("tea / oops, sorry, I meant coffee", "described(coffee)"),
         ("tea, not iced / actually, the coffee", "described(coffee)"),
+        ("tea / oh wait no, coffee", "described(coffee)"),
         ("tea / no, coffee", "described(coffee)"),
         ("tea, no wait, coffee", "described(coffee)"),
         ("black / tea, I mean coffee", "described(black) described(coffee)"),

@@ -53,7 +53,7 @@ fn training_reaches_the_optimum_of_a_problem_that_can_be_solved() {
         facts: &[],
         seed: 1,
     };
-    let options = TrainOptions { discount: 1.0, persistence: 0.7, enough: 1000.0, ..TrainOptions::default() };
+    let options = TrainOptions { discount: 1.0, exploration: 0.4, enough: 1000.0, ..TrainOptions::default() };
     let trained = train(&simulation, "wald", &options, &|| ()).unwrap();
     assert!(trained.settled);
 
