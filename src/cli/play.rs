@@ -56,7 +56,15 @@ impl Play {
                 Ending::Skipped => continue,
                 Ending::Quit => break,
             };
-            let wanted = game.partner.settings.target.map(|target| &game.partner.keys[target]);
+            // Where neither side was given a target, the person now chooses one too.
+            let chosen = match (game.me.settings.target, game.partner.settings.target, action.select) {
+                (None, None, Some(_)) => match ask_for_choice(&game.partner, &mut lines)? {
+                    None => break,
+                    chosen => chosen,
+                },
+                (_, given, _) => given,
+            };
+            let wanted = chosen.map(|target| &game.partner.keys[target]);
             let target = game.me.keys.iter().position(|key| Some(key) == wanted);
             if wanted.is_some() {
                 let is_right = action.select.is_some() && action.select == target;
@@ -118,6 +126,20 @@ fn converse(session: &mut Session, game: &Game, lines: &mut Lines) -> Outcome<En
                 show(&views::unused(&session.hear(text)?))?;
                 my_turn = true;
             }
+        }
+    }
+}
+
+/// The index of one of the hand's items, or none if the person leaves.
+fn ask_for_choice(hand: &Hand, lines: &mut Lines) -> Outcome<Option<usize>> {
+    loop {
+        show(&aside(format_args!("Which do you pick? Give its number, from 0 to {}.", hand.keys.len() - 1)))?;
+        match lines.next("you")?.as_deref().map(str::trim) {
+            None | Some(":quit" | ":q") => return Ok(None),
+            Some(text) => match text.parse() {
+                Ok(index) if index < hand.keys.len() => return Ok(Some(index)),
+                _ => {}
+            },
         }
     }
 }
