@@ -4,6 +4,7 @@ mod colors;
 #[cfg(feature = "cli")]
 mod commands;
 mod discourse;
+mod dots;
 mod fitting;
 mod gallery;
 mod grammar;
