@@ -8,6 +8,9 @@ const LARGE: usize = 16_384;
 /// A dimension shorter than this gives too few tiles.
 const SHORTEST_TILED: usize = 16;
 
+/// Cutting the innermost loop of more rows than this would leave too little of each for a vector.
+const MOST_CUT_ROWS: usize = 64;
+
 /// A node in a group, with the loop of it that is cut into tiles.
 #[derive(Clone, Copy)]
 pub struct Member {
@@ -50,8 +53,11 @@ pub fn schedule(nodes: &[Node], ids: impl Iterator<Item = NodeId>) -> Vec<Group>
 
 fn can_tile(node: &Node, dim: u16) -> bool {
     let is_simple = matches!(node.op, Op::Map(_) | Op::Fold(_) | Op::Gather { .. }) && !is_matrix_product(node);
+    let is_outer = |len: usize| dim as usize + 1 < node.dims.len() || node.loop_cells() / len <= MOST_CUT_ROWS;
     // A fold across tiles keeps a running total for each part.
-    is_simple && (dim as usize) < node.dims.len() && (node.out.contains(&dim) || node.out_cells() <= LARGE)
+    is_simple
+        && node.dims.get(dim as usize).is_some_and(|len| is_outer(*len))
+        && (node.out.contains(&dim) || node.out_cells() <= LARGE)
 }
 
 fn own_dim(node: &Node) -> Option<u16> {

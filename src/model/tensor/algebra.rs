@@ -1,5 +1,7 @@
 //! Builds operations on tensors, choosing their layouts and simplifying as it goes.
 
+use std::cmp::Reverse;
+
 use smallvec::SmallVec;
 
 use super::{Axes, Axis, Fold, Graph, Map, Op, Tensor, cells, include, without};
@@ -233,7 +235,11 @@ impl Graph {
             let space = first.map_or(&[][..], std::slice::from_ref);
             return self.push(op, space, &without(space, over), arguments);
         }
-        let space = loop_order(&SmallVec::<[_; 3]>::from_iter(arguments.iter().map(|x| &x.axes[..])));
+        // Among tables of one size, the one to transpose is one that needs it just once. Failing that, the newest axis
+        // goes innermost, so that tables made apart tend to agree.
+        let mut ranked = SmallVec::<[_; 3]>::from_slice(arguments);
+        ranked.sort_by_key(|x| Reverse((x.axes.len() > 1 && self.varies(x.node), x.axes.last().map(|axis| axis.id))));
+        let space = loop_order(&SmallVec::<[_; 3]>::from_iter(ranked.iter().map(|x| &x.axes[..])));
         let aligned = SmallVec::<[_; 3]>::from_iter(arguments.iter().map(|x| self.aligned(x, &space)));
         self.push(op, &space, &without(&space, over), &SmallVec::<[_; 3]>::from_iter(&aligned))
     }
