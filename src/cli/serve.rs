@@ -1,13 +1,13 @@
 //! `whichone serve`: conversations over standard input and output. See docs/protocol.md.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
+use whichone::dialogue::Alternative;
 use whichone::program::to_json;
 use whichone::term::{Diagnostic, Error, Result};
 use whichone::{Action, Domain, Reply, Session, Settings, Table};
@@ -17,6 +17,8 @@ use crate::log::Log;
 use crate::{Outcome, files, views};
 
 const MAX_SESSIONS: usize = 100_000;
+/// Sessions beyond the latest to be used keep only their turns and facts.
+const AWAKE_SESSIONS: usize = 64;
 const MAX_NAME_BYTES: usize = 1000;
 /// Messages quote the request, which may be huge.
 const MAX_MESSAGE_BYTES: usize = 2000;
@@ -56,7 +58,7 @@ enum Request {
         session: String,
         text: Option<String>,
         option: Option<usize>,
-        alternatives: Option<IgnoredAny>,
+        alternatives: Option<Vec<Alternative>>,
     },
     Said {
         session: String,
@@ -64,6 +66,13 @@ enum Request {
     },
     Act {
         session: String,
+    },
+    Items {
+        session: String,
+        #[serde(default)]
+        add: Vec<Json>,
+        #[serde(default)]
+        remove: Vec<usize>,
     },
     Query {
         session: String,
@@ -99,6 +108,7 @@ struct Server {
     defaults: Settings,
     log: Option<Log>,
     sessions: HashMap<String, Session>,
+    awake: VecDeque<String>,
 }
 
 impl Serve {
@@ -128,7 +138,7 @@ impl Serve {
             trial.err().filter(|error| error.code() == "unknown_name").map_or(Ok(()), Err)?;
         }
         let log = self.log.as_deref().map(Log::open).transpose()?;
-        Ok(Server { domain, table, defaults, log, sessions: HashMap::new() })
+        Ok(Server { domain, table, defaults, log, sessions: HashMap::new(), awake: VecDeque::new() })
     }
 }
 
@@ -142,20 +152,27 @@ impl Server {
                     None => vec![],
                 };
                 let (policy, seed) = (policy.or(self.defaults.policy.clone()), seed.unwrap_or(self.defaults.seed));
-                Response::Reply(self.start(session, items, Settings { role, target, policy, facts, seed })?)
+                let settings = Settings { role, target, policy, facts, seed, ..Settings::default() };
+                Response::Reply(self.start(session, items, settings)?)
             }
             Request::Hear { session, text, option, alternatives } => {
                 Response::Reply(match (text, option, alternatives) {
                     (Some(text), None, None) => self.session(&session)?.hear(&text)?,
                     (None, Some(option), None) => self.session(&session)?.hear_option(option)?,
-                    (_, _, Some(_)) => {
-                        return Err(Error::new("unsupported", "send the likeliest of `alternatives` as `text`"));
+                    (None, None, Some(guesses)) => self.session(&session)?.hear_alternatives(guesses)?,
+                    _ => {
+                        return Err(Error::new(
+                            "bad_request",
+                            "`hear` takes one of `text`, `alternatives` and `option`",
+                        ));
                     }
-                    _ => return Err(Error::new("bad_request", "`hear` takes either `text` or `option`")),
                 })
             }
             Request::Said { session, text } => Response::Reply(self.session(&session)?.said(&text)?),
             Request::Act { session } => Response::Action(self.session(&session)?.act()?),
+            Request::Items { session, add, remove } => {
+                Response::Reply(self.session(&session)?.change_items(&add, &remove)?)
+            }
             Request::Query { session, text } => {
                 // Asked of a copy, so that the session does not keep the query's words.
                 let world = &mut self.session(&session)?.world().clone();
@@ -199,11 +216,23 @@ impl Server {
             (None, None) => return Err(Error::new("bad_request", "`start` needs `items`, as there is no --items")),
         };
         let reply = session.reply()?;
+        self.wake(&name);
         self.sessions.insert(name, session);
         Ok(reply)
     }
 
+    fn wake(&mut self, name: &str) {
+        if !self.awake.iter().rev().any(|awake| awake == name) {
+            self.awake.push_back(name.to_string());
+        }
+        let idle = (self.awake.len() > AWAKE_SESSIONS).then(|| self.awake.pop_front()).flatten();
+        idle.and_then(|idle| self.sessions.get_mut(&idle)).into_iter().for_each(Session::rest);
+    }
+
     fn session(&mut self, name: &str) -> Result<&mut Session> {
+        if self.sessions.contains_key(name) {
+            self.wake(name);
+        }
         self.sessions.get_mut(name).ok_or_else(|| Error::new("unknown_session", format!("no session {name:?} is open")))
     }
 }

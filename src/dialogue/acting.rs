@@ -102,6 +102,6 @@ impl Conversation {
         let show = |term: &Value| self.world.terms().show(*term).to_string();
         let moves = understood.moves.iter().map(|(form, _)| show(form)).collect();
         let intended = understood.intended.iter().map(|(of, term)| (*of, show(term))).collect();
-        Turn { by: Side::Me, text, option: None, moves, intended }
+        Turn { by: Side::Me, text, moves, intended, ..Turn::default() }
     }
 }

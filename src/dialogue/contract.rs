@@ -48,9 +48,9 @@ macro_rules! contract {
 
 contract! {
     given {
-        item/1, field/3, column/2, role/1, policy/1, target/1, seed/1,
-        turn/2, r#move/2, by/2, during/2, attached/3, frontier/2, intended/2, missed/2,
-        speaker/1, word/2, sign/2, near/3, spelt/2, node/2, span/3, child/3, phrase/2, pressed/1, given/1,
+        item/1, field/3, column/2, written/3, removed/1, role/1, policy/1, target/1, seed/1,
+        turn/2, r#move/2, by/2, during/2, attached/3, frontier/2, intended/2, missed/2, alternative/4,
+        speaker/1, word/2, sign/2, near/3, neighbour/2, spelt/2, node/2, span/3, child/3, phrase/2, pressed/1, given/1,
         chosen_action/1, simulated/1, round_seed/1, script/2, script_understood/0
     }
     read {
@@ -62,6 +62,14 @@ contract! {
         default_policy/1, policy_action/2, policy_axis/5, policy_partner/2, state_feature/2, possible_action/1,
         known_partner/1, partner_move/2, partner_says/1, reward/2, round_over/0,
         question_type/2, answered_well/1, measure/2
+    }
+}
+
+impl Contract {
+    /// All that the engine gives a session, as opposed to its table.
+    pub fn beyond_items(&self) -> Vec<RelationId> {
+        let of_items = [self.item.0, self.field.0, self.column.0, self.written.0];
+        self.all_given().into_iter().filter(|id| !of_items.contains(id)).collect()
     }
 }
 

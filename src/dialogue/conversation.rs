@@ -73,12 +73,14 @@ pub struct Conversation {
     discourse: Discourse<Move>,
     intended: Vec<[Value; 2]>,
     missed: Vec<[Value; 2]>,
+    alternatives: Vec<[Value; 4]>,
 }
 
 impl Conversation {
     pub fn new(domain: Domain, lexicon: Arc<Lexicon>, world: World, items: usize, seed: u64) -> Conversation {
-        let (speakers, discourse, intended, missed) = Default::default();
-        let mut new = Conversation { domain, lexicon, world, items, seed, speakers, discourse, intended, missed };
+        let (speakers, discourse, intended, missed, alternatives) = Default::default();
+        let mut new =
+            Conversation { domain, lexicon, world, items, seed, speakers, discourse, intended, missed, alternatives };
         new.give_facts();
         new
     }
@@ -93,6 +95,8 @@ impl Conversation {
                 .extend(understood.intended.iter().filter(|(of, _)| *of == at).map(|(_, term)| [number, *term]));
         }
         self.missed.extend(understood.unused.iter().map(|word| [Value::count(turn), *word]));
+        self.alternatives
+            .extend(understood.alternatives.iter().map(|[rank, p, form]| [Value::count(turn), *rank, *p, *form]));
         self.give_facts();
     }
 
@@ -110,6 +114,7 @@ impl Conversation {
         contract.frontier.set(world, frontier.map(|(depth, number)| [count(number), count(depth)]));
         contract.intended.set(world, self.intended.iter().copied());
         contract.missed.set(world, self.missed.iter().copied());
+        contract.alternative.set(world, self.alternatives.iter().copied());
         contract.seed.set(world, [[Settings::seed_after(self.seed, self.speakers.len())]]);
     }
 

@@ -43,6 +43,9 @@ pub struct Turn {
     /// Its words. They are read only if there are no `moves` and no `option`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
+    /// What a speech recogniser may have heard, in place of `text`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub alternatives: Vec<Alternative>,
     /// The button pressed, from 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub option: Option<usize>,
@@ -52,6 +55,15 @@ pub struct Turn {
     /// Private referents: the index of one of `moves`, and a term.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub intended: Vec<(usize, String)>,
+}
+
+/// One guess of a speech recogniser.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Alternative {
+    /// The words.
+    pub text: String,
+    /// Their weight among the guesses.
+    pub p: f64,
 }
 
 impl Turn {
@@ -77,6 +89,9 @@ pub struct Settings {
     /// Facts, written as in a rule file.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub facts: Vec<String>,
+    /// The items that have been taken away. They keep their indexes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub removed: Vec<usize>,
     /// With the number of the turn, it decides every draw.
     pub seed: u64,
 }

@@ -12,12 +12,17 @@ use crate::grammar::{Parse, Token};
 use crate::program::World;
 use crate::term::{Diagnostic, Error, Result, Value};
 
+/// How many of a recogniser's guesses are read.
+const MAX_ALTERNATIVES: usize = 10;
+
 /// What was made of a turn.
 #[derive(Clone, Default)]
 pub struct Understood {
     pub moves: Vec<(Value, Attachment)>,
     /// Private referents, by index among `moves`.
     pub intended: Vec<(usize, Value)>,
+    /// Each move of each of a recogniser's guesses: the guess's rank, its probability, and the move.
+    pub alternatives: Vec<[Value; 3]>,
     pub unused: Vec<Value>,
     pub cut_short: bool,
 }
@@ -39,6 +44,9 @@ impl Conversation {
                 intended: intended.collect::<Result<_>>()?,
                 ..self.understand_moves(turn.by, &forms)?
             });
+        }
+        if !turn.alternatives.is_empty() {
+            return self.understand_alternatives(turn);
         }
         let Some(option) = turn.option else { return self.understand_text(turn) };
         self.begin(turn.by, Some(option), &[]);
@@ -72,6 +80,26 @@ impl Conversation {
         Ok(Understood { unused, cut_short: true, ..Understood::default() })
     }
 
+    /// Keeps the moves of the likeliest guess that has any, and notes those of all.
+    fn understand_alternatives(&mut self, turn: &Turn) -> Result<Understood> {
+        let total: f64 = turn.alternatives.iter().map(|guess| guess.p).sum();
+        if !(total > 0.0 && total.is_finite()) || turn.alternatives.iter().any(|guess| guess.p < 0.0) {
+            return Err(Error::new("bad_request", "each alternative's `p` is 0 or more, and one must be more"));
+        }
+        let mut guesses = Vec::from_iter(turn.alternatives.iter().filter(|guess| guess.p > 0.0));
+        guesses.sort_by(|a, b| b.p.total_cmp(&a.p));
+        let (mut kept, mut alternatives) = (None::<Understood>, vec![]);
+        for (rank, guess) in (1..=MAX_ALTERNATIVES).zip(guesses) {
+            let understood = self.understand_text(&Turn::text(turn.by, &guess.text))?;
+            let p = Value::number(guess.p / total).expect("the total is positive");
+            alternatives.extend(understood.moves.iter().map(|(form, _)| [Value::count(rank), p, *form]));
+            if kept.as_ref().is_none_or(|kept| kept.moves.is_empty() && !understood.moves.is_empty()) {
+                kept = Some(understood);
+            }
+        }
+        Ok(Understood { alternatives, ..kept.unwrap_or_default() })
+    }
+
     fn understand_text(&mut self, turn: &Turn) -> Result<Understood> {
         let (domain, lexicon) = (self.domain.clone(), self.lexicon.clone());
         let contract = &domain.0.contract;
@@ -95,7 +123,7 @@ impl Conversation {
         }
         let unused = parse.tokens.iter().zip(used).filter(|(token, used)| !used && !token.is_sign);
         let unused = unused.map(|(word, _)| self.world.terms_mut().text(&word.written)).collect();
-        Ok(Understood { moves, intended: vec![], unused, cut_short: parse.cut_short })
+        Ok(Understood { moves, unused, cut_short: parse.cut_short, ..Understood::default() })
     }
 
     fn begin(&mut self, by: Side, option: Option<usize>, forms: &[Value]) {
@@ -128,6 +156,14 @@ impl Conversation {
             spans.push([number, from_one(node.tokens.start), Value::count(node.tokens.end)]);
             children.extend(node.parent.map(|(parent, place)| [from_one(parent), from_one(place), number]));
             phrases.push([number, terms.text(&inside.map(Token::spelt).collect::<Vec<_>>().join(" "))]);
+        }
+        if world.program().is_read(contract.neighbour.0) {
+            let (terms, mut neighbours) = (world.terms_mut(), vec![]);
+            for (at, token) in parse.tokens.iter().enumerate().filter(|(_, token)| !token.in_grammar) {
+                let others = self.lexicon.spelling.neighbours(&token.written);
+                neighbours.extend(others.map(|other| [from_one(at), terms.text(other)]));
+            }
+            contract.neighbour.set(world, neighbours);
         }
         contract.word.set(world, words);
         contract.sign.set(world, signs);

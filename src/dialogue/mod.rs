@@ -32,7 +32,7 @@ mod table;
 pub use acting::{Action, Choice};
 pub use conversation::{Attached, Chance, Reply};
 pub use domain::Domain;
-pub use episode::{Episode, Settings, Side, Turn, Version};
+pub use episode::{Alternative, Episode, Settings, Side, Turn, Version};
 pub use game::{Game, Hand};
 pub(crate) use policy::{Decision, Learned};
 pub use q_function::{Axis, QFunction, StoredPolicies};

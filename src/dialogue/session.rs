@@ -1,11 +1,13 @@
 //! A conversation is its list of turns. Everything else is derived from it.
 
+use serde_json::Value as Json;
+
 use super::conversation::Conversation;
 use super::hearing::Understood;
-use super::{Action, Attached, Decision, Domain, Episode, Reply, Scene, Settings, Side, Table, Turn};
+use super::{Action, Alternative, Attached, Decision, Domain, Episode, Reply, Scene, Settings, Side, Table, Turn};
 use crate::grammar::MAX_BYTES;
 use crate::program::World;
-use crate::term::{Diagnostic, Result};
+use crate::term::{Diagnostic, Error, Result};
 
 /// The most turns in one session.
 pub const MAX_TURNS: usize = 1000;
@@ -32,6 +34,14 @@ impl Session {
         self.take(Turn::text(Side::Partner, text))
     }
 
+    /// The partner said one of these, as a speech recogniser guesses. The ten likeliest are read.
+    pub fn hear_alternatives(&mut self, alternatives: Vec<Alternative>) -> Result<Reply> {
+        if alternatives.is_empty() {
+            return Err(Error::new("bad_request", "there are no alternatives"));
+        }
+        self.take(Turn { by: Side::Partner, alternatives, ..Turn::default() })
+    }
+
     /// The partner pressed the button for an option of the last question, counted from 0.
     pub fn hear_option(&mut self, index: usize) -> Result<Reply> {
         self.take(Turn { by: Side::Partner, option: Some(index), ..Turn::default() })
@@ -45,7 +55,7 @@ impl Session {
     /// Adds any turn. Text that would leave no possible belief, or pass a limit, is kept as not understood.
     pub fn take(&mut self, mut turn: Turn) -> Result<Reply> {
         self.check_room()?;
-        if let Some(text) = &mut turn.text {
+        for text in turn.text.iter_mut().chain(turn.alternatives.iter_mut().map(|guess| &mut guess.text)) {
             // Enough is kept for a replay to find it too long as well.
             text.truncate(text.ceil_char_boundary(MAX_BYTES + 1));
             text.shrink_to_fit();
@@ -90,6 +100,19 @@ impl Session {
         Ok(action)
     }
 
+    /// Adds items after the last, and takes others away, for this session alone. No item's index changes.
+    ///
+    /// Adding indexes the whole table again. Either way the turns so far are read again.
+    pub fn change_items(&mut self, add: &[Json], remove: &[usize]) -> Result<Reply> {
+        let table = if add.is_empty() { self.table.clone() } else { self.table.with_more(add)? };
+        let mut episode = self.without_items();
+        episode.settings.removed.extend(remove);
+        let mut changed = table.replay(&episode)?;
+        let reply = changed.reply()?;
+        *self = changed;
+        Ok(reply)
+    }
+
     /// Takes back the last turn, if there is one.
     pub fn undo(&mut self) -> Result<Option<Turn>> {
         let mut episode = self.without_items();
@@ -101,6 +124,12 @@ impl Session {
     /// The belief now, with no new moves.
     pub fn reply(&mut self) -> Result<Reply> {
         self.conversation.reply(&Understood::default())
+    }
+
+    /// Frees what can be derived again. The session goes on as before, but its next turn takes a little longer.
+    pub fn rest(&mut self) {
+        let Conversation { domain, world, .. } = &mut self.conversation;
+        domain.0.contract.beyond_items().into_iter().for_each(|given| world.forget(given));
     }
 
     /// The turns so far.

@@ -9,7 +9,7 @@ use super::conversation::Conversation;
 use super::lexicon::Lexicon;
 use super::{Domain, Episode, Session, Settings};
 use crate::program::{Limits, Records, Rows, World, to_json};
-use crate::term::{Diagnostic, Error, Relation, Result, Value};
+use crate::term::{Diagnostic, Error, Relation, Result, Terms, Value, View};
 
 /// The things to choose among. It never changes, and clones share it.
 #[derive(Clone)]
@@ -22,15 +22,39 @@ struct Indexed {
     lexicon: Arc<Lexicon>,
     len: usize,
     fields: Arc<Relation>,
+    columns: Arc<Relation>,
+    written: Arc<Relation>,
+}
+
+/// A table's items, and then some more.
+struct Extended<'a>(&'a Indexed, &'a [Json]);
+
+impl Rows for Extended<'_> {
+    fn records(&self, terms: &mut Terms) -> Result<Records> {
+        let (old, new) = (self.0, self.1.records(terms)?);
+        // A field holds a number, a truth value or a text, and only a text belongs to its interner.
+        let mut copy = |value| match old.world.terms().view(value) {
+            View::Text(text) => terms.text(text),
+            _ => value,
+        };
+        let after = |index: Value| Value::count(old.len + index.as_count().expect("it is an index"));
+        let [fields, written] = [(&old.fields, &new.fields), (&old.written, &new.written)].map(|(old, new)| {
+            let old = old.rows().map(|row| [row[0], copy(row[1]), copy(row[2])]);
+            Relation::from_rows(3, old.chain(new.rows().map(|row| [after(row[0]), row[1], row[2]])))
+        });
+        let names = old.columns.rows().map(|row| copy(row[1])).chain(new.columns.rows().map(|row| row[1]));
+        Ok(Records { fields, written, ..Records::new(old.len + self.1.len()).with_columns(names) })
+    }
 }
 
 impl Table {
     pub(super) fn new(domain: &Domain, rows: &(impl Rows + ?Sized)) -> Result<Table> {
         let (contract, mut world) = (&domain.0.contract, domain.0.world.clone());
-        let Records { indexes, fields, columns } = rows.records(world.terms_mut())?;
-        let (len, fields) = (indexes.len(), Arc::new(fields));
+        let Records { indexes, fields, columns, written } = rows.records(world.terms_mut())?;
+        let (len, [fields, columns, written]) = (indexes.len(), [fields, columns, written].map(Arc::new));
         world.set(contract.item.0, indexes);
-        world.set(contract.column.0, columns);
+        world.set(contract.column.0, columns.clone());
+        world.set(contract.written.0, written.clone());
         world.set(contract.field.0, fields.clone());
 
         let invalid = contract.invalid_item.get(&mut world)?;
@@ -39,11 +63,14 @@ impl Table {
             |[item, why]: [Value; 2]| Diagnostic::new("bad_item", format!("item {}: {}", plain(item), plain(why)));
         Error::unless_empty(invalid.into_iter().map(problem).collect())?;
 
-        let mut varying = contract.all_given();
-        varying.retain(|id| ![contract.item.0, contract.field.0, contract.column.0].contains(id));
-        world.freeze(&varying)?;
+        world.freeze(&contract.beyond_items())?;
         let lexicon = Lexicon::of(&mut world, &domain.0.grammar, contract, Some(&domain.0.lexicon))?;
-        Ok(Table(Arc::new(Indexed { domain: domain.clone(), world, lexicon, len, fields })))
+        Ok(Table(Arc::new(Indexed { domain: domain.clone(), world, lexicon, len, fields, columns, written })))
+    }
+
+    /// A table with these items after its own, indexed anew.
+    pub fn with_more(&self, items: &[Json]) -> Result<Table> {
+        Table::new(&self.0.domain, &Extended(&self.0, items))
     }
 
     /// The number of items.
@@ -106,6 +133,13 @@ impl Table {
         if let Some(target) = settings.target.filter(|target| target >= len) {
             return Err(Error::new("bad_request", format!("the target is item {target}, but there are {len} items")));
         }
+        if let Some(item) = settings.removed.iter().find(|item| *item >= len) {
+            return Err(Error::new("bad_request", format!("item {item} cannot be removed: there are {len} items")));
+        }
+        if !settings.removed.is_empty() && !world.program().is_read(contract.removed.0) {
+            return Err(Error::new("unsupported", "this domain's rules do not read `removed`"));
+        }
+        contract.removed.set(&mut world, settings.removed.iter().map(|item| [Value::count(*item)]));
         contract.target.set(&mut world, settings.target.map(|target| [Value::count(target)]));
         choose(&mut world, contract.role, contract.known_role, settings.role.as_deref())?;
         let default_policy = contract.default_policy.get(&mut world)?;

@@ -41,6 +41,8 @@ pub struct Token<'a> {
     pub written: String,
     /// False for words and numbers.
     pub is_sign: bool,
+    /// Whether the grammar spells it out.
+    pub in_grammar: bool,
     /// What it may be a slip for, best first.
     pub near: Vec<Near<'a>>,
 }
@@ -98,7 +100,12 @@ impl Grammar {
             let near = if piece == Piece::Word && code.is_none() { spelling.near(written) } else { vec![] };
             let respelt = || self.vocabulary.code(near.first().filter(|near| near.plain)?.word);
             codes.push(code.or_else(respelt).unwrap_or(vocabulary::unspelt(piece)));
-            parse.tokens.push(Token { written: written.to_string(), is_sign: piece == Piece::Sign, near });
+            parse.tokens.push(Token {
+                written: written.to_string(),
+                is_sign: piece == Piece::Sign,
+                in_grammar: code.is_some(),
+                near,
+            });
         }
         parse.cut_short = text.len() > MAX_BYTES || pieces.next().is_some();
         for start in starts {

@@ -62,12 +62,22 @@ impl Spelling {
         if self.known.contains(written) {
             return vec![];
         }
+        self.search(written, usize::MAX)
+    }
+
+    /// The other words that are one edit from one that makes sense as written.
+    pub fn neighbours(&self, written: &str) -> impl Iterator<Item = &str> {
+        let found = if self.known.contains(written) { self.search(written, 1) } else { vec![] };
+        found.into_iter().map(|near| near.word).filter(move |word| *word != written)
+    }
+
+    fn search(&self, written: &str, most_edits: usize) -> Vec<Near<'_>> {
         let typed = squeezed(written, 2);
         let (length, typed_letters) = (typed.chars().count(), letters(&typed));
         let mut found = vec![];
         for (other_length, shelf) in self.by_length.iter().enumerate() {
             let longer = length.max(other_length);
-            let allowed = if longer < 3 { 0 } else { (longer / 4).clamp(1, 3) };
+            let allowed = if longer < 3 { 0 } else { (longer / 4).clamp(1, 3).min(most_edits) };
             if length.abs_diff(other_length) > allowed {
                 continue;
             }

@@ -52,7 +52,7 @@ impl World {
 
     /// The same, minding only what these definitions need.
     pub(crate) fn set_table_for(&mut self, rows: &(impl Rows + ?Sized), by: Option<&[&Definition]>) -> Result<Gaps> {
-        let Records { indexes, mut fields, columns } = rows.records(self.terms_mut())?;
+        let Records { indexes, mut fields, columns, .. } = rows.records(self.terms_mut())?;
         let (terms, mut problems) = (self.terms(), vec![]);
         // For each name: the table's column, and whether a value is needed.
         let mut named = indexmap::IndexMap::<Value, (Value, bool)>::new();

@@ -1,5 +1,6 @@
 //! Items and the rows of tables, as facts.
 
+use indexmap::IndexSet;
 use serde_json::Value as Json;
 
 use crate::term::{Diagnostic, Relation, Result, Terms, Value, View};
@@ -15,13 +16,30 @@ pub struct Records {
     pub fields: Relation,
     /// `column(Position, "name")`, from 1.
     pub columns: Relation,
+    /// `written(Index, "name", Text)`, for each field whose value would print otherwise: `$1,200`, `31 Jan 2024`.
+    pub written: Relation,
 }
 
 impl Records {
-    pub(super) fn new(count: usize, fields: Relation, names: impl IntoIterator<Item = Value>) -> Records {
+    /// So many rows, with no fields yet.
+    pub(crate) fn new(count: usize) -> Records {
         let indexes = Relation::from_rows(1, (0..count).map(|at| [Value::count(at)]));
-        let columns = Relation::from_rows(2, (1..).zip(names).map(|(at, name)| [Value::count(at), name]));
-        Records { indexes, fields, columns }
+        Records { indexes, fields: Relation::new(3), columns: Relation::new(2), written: Relation::new(3) }
+    }
+
+    /// Names the columns, in order. A repeated name counts once.
+    pub(crate) fn with_columns(self, names: impl IntoIterator<Item = Value>) -> Records {
+        let names = (1..).zip(IndexSet::<Value>::from_iter(names));
+        Records { columns: Relation::from_rows(2, names.map(|(at, name)| [Value::count(at), name])), ..self }
+    }
+
+    /// Adds a field, with the text that it was read from, if any.
+    pub(super) fn add(&mut self, row: usize, name: Value, value: Value, text: Option<&str>, terms: &mut Terms) {
+        self.fields.insert(&[Value::count(row), name, value]);
+        let prints_as = |text: &str| terms.as_str(value).map_or_else(|| terms.plain(value) == text, |own| own == text);
+        if let Some(text) = text.filter(|text| !prints_as(text)) {
+            self.written.insert(&[Value::count(row), name, terms.text(text)]);
+        }
     }
 
     /// `read` gives the value of a text in a named field.
@@ -30,7 +48,7 @@ impl Records {
         terms: &mut Terms,
         read: impl Fn(&str, &str, &mut Terms) -> Option<Value>,
     ) -> Result<Records> {
-        let (mut fields, mut names) = (Relation::new(3), Relation::new(1));
+        let (mut records, mut names) = (Records::new(rows.len()), IndexSet::new());
         for (at, row) in rows.iter().enumerate() {
             if !row.is_object() {
                 let problem = Diagnostic::new("bad_item", format!("item {at} is not an object with named fields"));
@@ -43,11 +61,11 @@ impl Records {
                     _ => leaf.as_f64().and_then(Value::number),
                 };
                 let name = terms.text(name);
-                names.insert(&[name]);
-                value.into_iter().for_each(|value| _ = fields.insert(&[Value::count(at), name, value]));
+                names.insert(name);
+                value.into_iter().for_each(|value| records.add(at, name, value, leaf.as_str(), terms));
             });
         }
-        Ok(Records::new(rows.len(), fields, names.rows().map(|name| name[0])))
+        Ok(records.with_columns(names))
     }
 }
 

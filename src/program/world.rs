@@ -52,6 +52,11 @@ impl World {
         Ok(())
     }
 
+    /// Frees what was derived from a relation, to be derived again when it is asked for.
+    pub fn forget(&mut self, input: RelationId) {
+        self.database.forget(&self.program.rules, input);
+    }
+
     /// The rows of a relation.
     pub fn get(&mut self, id: RelationId) -> Result<Arc<Relation>> {
         self.with_engine(|engine| engine.get(id).cloned())

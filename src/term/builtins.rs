@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use super::sound::sound;
 use super::words::{Piece, normalise, pieces};
 use super::{Binary, Terms, Unary, Value, View};
 
@@ -55,6 +56,7 @@ const BUILTINS: &[(&str, Builtin)] = &[
     ("split", Builtin::Symbolic(2, 2, split)),
     ("nth", Builtin::Symbolic(2, 2, |v, terms| parts(v[0], terms)?.get(v[1].as_count()?.checked_sub(1)?).copied())),
     ("words", Builtin::Symbolic(1, 1, words)),
+    ("sound", Builtin::Symbolic(1, 1, |v, terms| respell(v[0], terms, sound))),
     ("functor", Builtin::Symbolic(1, 1, functor)),
     ("append", Builtin::Symbolic(2, 2, append)),
     ("random", Builtin::Symbolic(1, usize::MAX, random)),

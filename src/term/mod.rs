@@ -4,6 +4,7 @@ mod arithmetic;
 mod builtins;
 mod error;
 mod relation;
+mod sound;
 mod source;
 pub(crate) mod syntax;
 mod terms;

@@ -48,7 +48,7 @@ fn a_bad_request_gets_an_error_and_changes_nothing() {
         (br#"{"op":"hear","session":"a","txt":"tea"}"#, "bad_request"),
         (br#"{"op":"hear","session":"a","text":"tea","option":0}"#, "bad_request"),
         (br#"{"op":"hear","session":"a","option":-1}"#, "bad_request"),
-        (br#"{"op":"hear","session":"a","alternatives":[]}"#, "unsupported"),
+        (br#"{"op":"hear","session":"a","alternatives":[]}"#, "bad_request"),
         (br#"{"op":"act","session":"b"}"#, "unknown_session"),
         (br#"{"op":"start","session":"a"}"#, "bad_request"),
         (br#"{"op":"start","session":"a","items":[3]}"#, "bad_item"),

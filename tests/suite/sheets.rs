@@ -114,3 +114,9 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn serial_dates_are_told_by_their_column_name() {
+    let found = read("t.csv", "StartDate,sales to date,zip,born\n45322,45322,45322,1984\n").unwrap();
+    assert_eq!(found, r#"StartDate="2024-01-31" sales to date=45322 zip=45322 born=1984"#);
+}

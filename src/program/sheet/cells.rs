@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use chrono::{Datelike, NaiveDate};
+use chrono::{Datelike, Days, NaiveDate};
 use unicode_normalization::UnicodeNormalization;
 
 use super::numbers::{Mark, Numeral};
@@ -32,6 +32,8 @@ pub enum Format {
     Text,
     Truth,
     Date(&'static str),
+    /// Days as spreadsheets count them, which is what they save if a column has lost its format.
+    SerialDate,
     /// Numbers that need no decimal mark.
     Whole,
     Number(Mark),
@@ -60,7 +62,7 @@ impl Cell<'_> {
 }
 
 impl Format {
-    pub fn of<'a>(cells: impl Iterator<Item = &'a str> + Clone) -> Format {
+    pub fn of<'a>(name: &str, cells: impl Iterator<Item = &'a str> + Clone) -> Format {
         let present = cells.enumerate().filter(|(_, cell)| !is_missing(cell));
         let all = |holds: &dyn Fn(&str) -> bool| present.clone().all(|(_, cell)| holds(cell));
         let mut dates = DATE_FORMATS.iter().filter(|format| all(&|cell| date(cell, format).is_some()));
@@ -70,6 +72,7 @@ impl Format {
             // Nothing tells the day from the month, so the cells stay as they were written.
             (Some(_), Some(_)) => Format::Text,
             _ if all(&|cell| truth(cell).is_some()) => Format::Truth,
+            _ if names_dates(name) && all(&|cell| serial_date(cell).is_some()) => Format::SerialDate,
             _ => Format::of_numbers(present),
         }
     }
@@ -113,6 +116,7 @@ impl Format {
             Format::Text => None,
             Format::Truth => truth(cell).map(Cell::Truth),
             Format::Date(format) => date(cell, format).map(|date| Cell::Text(date.to_string().into())),
+            Format::SerialDate => serial_date(cell).map(|date| Cell::Text(date.to_string().into())),
             _ => Numeral::of(cell).value(self.mark().unwrap_or(Mark::Point)).map(Cell::Number),
         };
         fitting.unwrap_or_else(|| match cell {
@@ -137,4 +141,18 @@ fn truth(cell: &str) -> Option<bool> {
 
 fn date(cell: &str, format: &str) -> Option<NaiveDate> {
     NaiveDate::parse_from_str(cell, format).ok().filter(|date| date.year() >= 1000)
+}
+
+/// Only its name tells a column of serial dates from one of numbers. `Sales to date` is an amount.
+fn names_dates(name: &str) -> bool {
+    let name = name.replace("Date", " date").to_lowercase();
+    let words = Vec::from_iter(name.split(|letter: char| !letter.is_alphabetic()).filter(|word| !word.is_empty()));
+    let is_date = |word: &str| matches!(word, "date" | "dob" | "born" | "birthdate" | "birthday" | "deadline");
+    !words.contains(&"to") && words.first().into_iter().chain(words.last()).any(|word| is_date(word))
+}
+
+/// From 1927 to 2099. Smaller numbers may be years.
+fn serial_date(cell: &str) -> Option<NaiveDate> {
+    let days = cell.parse().ok().filter(|days| (10_000..=73_050).contains(days))?;
+    NaiveDate::from_ymd_opt(1899, 12, 30)?.checked_add_days(Days::new(days))
 }

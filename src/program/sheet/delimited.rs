@@ -7,7 +7,7 @@ use super::File;
 use super::cells::{Cell, Format};
 use super::numbers::Mark;
 use crate::program::Records;
-use crate::term::{Diagnostic, Relation, Terms, Value};
+use crate::term::{Diagnostic, Terms};
 
 /// How many records decide the separator and the header.
 const SAMPLE: usize = 200;
@@ -81,14 +81,16 @@ impl Grid {
 
     pub fn records(&self, terms: &mut Terms) -> Records {
         let names = Vec::from_iter(self.columns.iter().map(|column| terms.text(&column.name)));
-        let mut fields = Relation::new(3);
+        let mut records = Records::new(self.len());
         for row in 0..self.len() {
             for (column, name) in self.columns.iter().zip(&names) {
                 let value = column.format.read(column.cell(row)).value(terms);
-                value.into_iter().for_each(|value| _ = fields.insert(&[Value::count(row), *name, value]));
+                // Nobody knows a date by its serial number.
+                let text = (column.format != Format::SerialDate).then(|| column.cell(row));
+                value.into_iter().for_each(|value| records.add(row, *name, value, text, terms));
             }
         }
-        Records::new(self.len(), fields, names)
+        records.with_columns(names)
     }
 
     /// Reads the header that starts at a byte, and the rows under it.
@@ -140,7 +142,7 @@ impl Grid {
     }
 
     fn choose_formats(&mut self, file: File, separator: u8) -> Result<(), Diagnostic> {
-        self.columns.iter_mut().for_each(|column| column.format = Format::of(column.cells()));
+        self.columns.iter_mut().for_each(|column| column.format = Format::of(&column.name, column.cells()));
         let marks = IndexSet::<Mark>::from_iter(self.columns.iter().filter_map(|column| column.format.mark()));
         for column in &mut self.columns {
             let Format::Undecided { row } = column.format else { continue };

@@ -42,7 +42,8 @@ pub fn records(objects: &[Json], terms: &mut Terms) -> Result<Records> {
             columns.entry(name.to_string()).or_default().extend(leaf.as_str().map(str::trim))
         });
     }
-    let formats = FxHashMap::from_iter(columns.into_iter().map(|(name, cells)| (name, Format::of(cells.into_iter()))));
+    let formats = columns.iter().map(|(name, cells)| (name.as_str(), Format::of(name, cells.iter().copied())));
+    let formats = FxHashMap::from_iter(formats);
     Records::of_objects(objects, terms, |name, text, terms| formats[name].read(text.trim()).value(terms))
 }
 
