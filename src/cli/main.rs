@@ -10,6 +10,7 @@ mod fit_report;
 mod lines;
 mod log;
 mod new;
+mod pick;
 mod picture;
 mod play;
 mod plot;
@@ -32,6 +33,7 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(version)]
 enum Command {
+    Pick(pick::Pick),
     Play(play::Play),
     Repl(repl::Repl),
     Run(run::Run),
@@ -68,6 +70,7 @@ impl From<io::Error> for Failure {
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
+        Command::Pick(command) => command.run(),
         Command::Play(command) => command.run(),
         Command::Repl(command) => command.run(),
         Command::Run(command) => command.run(),

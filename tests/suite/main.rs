@@ -11,6 +11,7 @@ mod grammar;
 mod inference;
 mod models;
 mod models_oracle;
+mod pick;
 mod policies;
 #[cfg(feature = "cli")]
 mod protocol;
