@@ -33,31 +33,48 @@ impl Limits {
 pub struct Database {
     pub(super) given: Vec<Option<Arc<Relation>>>,
     pub(super) known: Vec<Option<Arc<Relation>>>,
+    /// By the index of each external: how it was last computed.
+    computed: Vec<Option<Arc<Computed>>>,
     /// When to give up.
     pub limits: Limits,
+}
+
+/// An external is costly, and what it reads is often derived again only to come out the same.
+#[derive(Debug)]
+struct Computed {
+    from: Vec<Arc<Relation>>,
+    rows: Arc<Relation>,
+}
+
+fn same(old: &Arc<Relation>, new: &Arc<Relation>) -> bool {
+    Arc::ptr_eq(old, new) || old.len() == new.len() && old.rows().eq(new.rows())
 }
 
 impl Database {
     /// A database with nothing given or derived.
     pub fn new(rules: &Rules) -> Database {
         let nothing = vec![None; rules.definitions.len()];
-        Database { given: nothing.clone(), known: nothing, limits: Limits::BATCH }
+        Database { given: nothing.clone(), known: nothing, computed: vec![], limits: Limits::BATCH }
     }
 
     /// Replaces the rows that the host gives for a relation, and forgets what was derived from the old ones.
     pub fn set(&mut self, rules: &Rules, id: RelationId, rows: Arc<Relation>) {
         let signature = rules.signature(id);
         assert_eq!(rows.arity(), signature.arity, "rows of the wrong length for {signature}");
-        let same = |old: &Arc<Relation>| old.len() == rows.len() && old.rows().eq(rows.rows());
-        if self.given[id.index()].as_ref().map_or(rows.is_empty(), same) {
+        if self.given[id.index()].as_ref().map_or(rows.is_empty(), |old| same(old, &rows)) {
             return;
         }
         self.given[id.index()] = (!rows.is_empty()).then_some(rows);
-        self.forget(rules, id);
+        self.invalidate(rules, id);
     }
 
     /// Forgets a relation and what was derived from it, so that they are derived again when needed.
     pub fn forget(&mut self, rules: &Rules, id: RelationId) {
+        self.computed.clear();
+        self.invalidate(rules, id);
+    }
+
+    fn invalidate(&mut self, rules: &Rules, id: RelationId) {
         let mut stale: SmallVec<[usize; 64]> = smallvec::smallvec![rules.definitions[id.index()].stratum];
         while let Some(stratum) = stale.pop() {
             for member in &rules.strata[stratum].members {
@@ -115,12 +132,22 @@ impl Engine<'_> {
         Ok(true)
     }
 
+    fn compute(&mut self, index: usize, reads: &[RelationId]) -> Result<Arc<Relation>> {
+        let from = reads.iter().map(|id| self.get(*id).cloned()).collect::<Result<Vec<_>>>()?;
+        let Database { computed, known, .. } = &mut *self.database;
+        computed.resize(computed.len().max(index + 1), None);
+        let rows = match &computed[index] {
+            Some(last) if last.from.iter().zip(&from).all(|(old, new)| same(old, new)) => last.rows.clone(),
+            _ => Arc::new((self.externals)(index, known, self.terms)?),
+        };
+        computed[index] = Some(Arc::new(Computed { from, rows: rows.clone() }));
+        Ok(rows)
+    }
+
     fn derive(&mut self, stratum: usize) -> Result<()> {
         let stratum = &self.rules.strata[stratum];
         if let Some(computed) = &stratum.computed {
-            computed.reads.iter().try_for_each(|id| self.get(*id).map(drop))?;
-            let rows = (self.externals)(computed.index, &self.database.known, self.terms)?;
-            self.database.known[stratum.members[0].index()] = Some(Arc::new(rows));
+            self.database.known[stratum.members[0].index()] = Some(self.compute(computed.index, &computed.reads)?);
             return Ok(());
         }
         let rules = self.runnable(stratum)?;

@@ -214,3 +214,18 @@ proptest! {
         prop_assert_eq!(seen(&mut session), before);
     }
 }
+
+#[test]
+fn a_model_is_not_run_again_while_what_it_reads_stays_the_same() {
+    let mut session = talk("tea");
+    let belief = |session: &mut Session| {
+        let id = session.world().program().relation("belief", 2).unwrap();
+        session.world().get(id).unwrap()
+    };
+    let first = belief(&mut session);
+    session.hear("which, sorry?").unwrap();
+    session.said("Which kind do you like?").unwrap();
+    assert!(std::sync::Arc::ptr_eq(&first, &belief(&mut session)));
+    session.hear("green").unwrap();
+    assert!(!first.rows().eq(belief(&mut session).rows()));
+}
