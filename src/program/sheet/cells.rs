@@ -23,6 +23,13 @@ const DATE_FORMATS: &[&str] = &[
     "%B %d %Y",
 ];
 
+/// A column of dates often has one of these at either end of its name.
+#[rustfmt::skip]
+const DATE_NAMES: &[&str] = &[
+    "date", "dob", "born", "birthdate", "birthday", "deadline", "expires", "expiry", "created", "updated", "modified",
+    "installed", "hired", "joined", "founded", "published", "released", "started", "ended",
+];
+
 /// What stands for no value in a column of numbers, dates or truth values.
 const MISSING: &[&str] = &["", "-", "–", "—", ".", "?", "na", "n/a", "nan", "null", "none", "#n/a"];
 
@@ -147,8 +154,7 @@ fn date(cell: &str, format: &str) -> Option<NaiveDate> {
 fn names_dates(name: &str) -> bool {
     let name = name.replace("Date", " date").to_lowercase();
     let words = Vec::from_iter(name.split(|letter: char| !letter.is_alphabetic()).filter(|word| !word.is_empty()));
-    let is_date = |word: &str| matches!(word, "date" | "dob" | "born" | "birthdate" | "birthday" | "deadline");
-    !words.contains(&"to") && words.first().into_iter().chain(words.last()).any(|word| is_date(word))
+    !words.contains(&"to") && words.first().into_iter().chain(words.last()).any(|word| DATE_NAMES.contains(word))
 }
 
 /// From 1927 to 2099. Smaller numbers may be years.
