@@ -42,7 +42,10 @@ for step in "$@"; do
             --rounds 4 --rate 0.05 --held-out 0 --digits 3 --credit "$games"
         ;;
     policies)
-        $whichone train "$domain" --episodes "$work/train.jsonl" --rounds 5000 --plots "$work/plots"
+        train=("$whichone" train "$domain" --episodes "$work/train.jsonl" --rounds 5000 --plots "$work/plots")
+        "${train[@]}" --policy paper-confirm --policy paper-all
+        # The default policy is worth more tries in its common states.
+        "${train[@]}" --policy careful --enough 200
         for figure in "$work"/plots/{careful,paper-all}*.svg; do cp "$figure" "docs/figures/colors-${figure##*/}"; done
         ;;
     results)

@@ -8,6 +8,8 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 use whichone::{Domain, Reply, Session, Settings};
 
+use crate::commands::{folder_with, whichone};
+
 static COLORS: LazyLock<Domain> = LazyLock::new(|| Domain::builtin("colors").unwrap_or_else(|error| panic!("{error}")));
 
 fn patch(rgb: u32) -> Value {
@@ -36,7 +38,7 @@ fn failure(names: &[&str], patches: &[u32], line: &str) -> Option<String> {
     let reply = session.reply().unwrap();
     let (best, next) = (&reply.belief[0], &reply.belief[1]);
     let holds = match outcome {
-        "asks" => !session.act().unwrap().options.is_empty(),
+        "asks" => !session.act().unwrap().done,
         "uniform" => (best.p * patches.len() as f64 - 1.0).abs() < 1e-9,
         name => names[best.item] == name && best.p > 1.5 * next.p,
     };
@@ -185,6 +187,41 @@ fn a_dealt_game_has_a_target_and_a_picture() {
         let mut view = COLORS.with_items(&game.partner.items).unwrap().start_with(game.partner.settings).unwrap();
         assert_eq!(view.scene().unwrap().unwrap().shapes.len(), 9);
     }
+}
+
+#[test]
+fn the_transcript_in_the_manual_passes() {
+    let transcript = include_str!("../../docs/colors.md").split("```talk\n").nth(1).unwrap().split("```").next();
+    let folder = folder_with(&[]);
+    whichone(folder.path(), "new game --from colors", "");
+    std::fs::write(folder.path().join("game/tests/manual.talk"), transcript.unwrap()).unwrap();
+    let finished = whichone(folder.path(), "test game", "");
+    assert_eq!(finished.status, 0, "{}", finished.out);
+}
+
+#[test]
+fn a_private_word_is_learned_from_a_log() {
+    let (folder, others) = (folder_with(&[]), [0x2850dc, 0x32a03c, 0x8232dc, 0x808080, 0x28c8c8]);
+    let requests = (0..20).flat_map(|round| {
+        let items = [0xf08c1e + 0x400 * round as u32, others[round % 5], others[(round + 1) % 5]].map(patch);
+        [
+            json!({"op": "start", "session": "s", "items": items}),
+            json!({"op": "hear", "session": "s", "text": "zorblatt"}),
+            json!({"op": "end", "session": "s", "target": 0}),
+        ]
+    });
+    let requests: String = requests.map(|request| format!("{request}\n")).collect();
+    whichone(folder.path(), "new game --from colors", "");
+    whichone(folder.path(), "serve game --log log.jsonl", requests);
+    let fit = "fit game --block phrases --episodes log.jsonl --resume --rounds 1 --batch 4 --held-out 0";
+    assert_eq!(whichone(folder.path(), fit, "").status, 0);
+
+    let understanding = |domain: &Domain| {
+        let mut session = domain.with_items([0xeb9628, 0x3c64c8, 0x46aa50].map(patch)).unwrap().start().unwrap();
+        chance(&session.hear("zorblatt").unwrap(), 0)
+    };
+    assert!(understanding(&COLORS) < 0.34);
+    assert!(understanding(&Domain::load(folder.path().join("game")).unwrap()) > 0.8);
 }
 
 proptest! {
