@@ -10,3 +10,7 @@ pub mod rules;
 pub mod term;
 
 pub use dialogue::{Action, Domain, Episode, Reply, Session, Settings, Side, Table, Turn};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
