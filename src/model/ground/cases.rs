@@ -59,8 +59,8 @@ impl Grounder<'_> {
         let subject = self.pick(&value, at)?;
         let (mut arm_of, mut results) = (vec![None; subject.domain.len()], vec![]);
         for (pattern, result) in arms {
-            let (matcher, mut bound) = (self.matcher(std::slice::from_ref(pattern), frame)?, vec![]);
-            let givens: Vec<Value> = matcher
+            let (compiled, mut bound) = (self.compile_patterns(std::slice::from_ref(pattern), frame)?, vec![]);
+            let givens: Vec<Value> = compiled
                 .givens
                 .iter()
                 .map(Sym::known)
@@ -69,7 +69,7 @@ impl Grounder<'_> {
             let mut starts = vec![None; arm_of.len()];
             for (position, value) in subject.domain.values().enumerate() {
                 let start = bound.len();
-                if arm_of[position].is_none() && matcher.fits(&[value], &givens, self.terms, &mut bound) {
+                if arm_of[position].is_none() && compiled.fits(&[value], &givens, self.terms, &mut bound) {
                     (arm_of[position], starts[position]) = (Some(results.len()), Some(start));
                 }
             }
@@ -77,7 +77,7 @@ impl Grounder<'_> {
                 continue;
             }
             // Cells that take another arm borrow the first match's parts, so that recursion on the parts ends.
-            for (offset, slot) in matcher.slots.iter().enumerate() {
+            for (offset, slot) in compiled.slots.iter().enumerate() {
                 let part = |cell| bound[subject.position(cell).and_then(|at| starts[at]).unwrap_or(0) + offset];
                 frame.slots[*slot] = Pick::of(subject.axes.clone(), (0..subject.len()).map(part).map(Some)).into();
             }

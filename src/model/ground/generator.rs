@@ -126,30 +126,30 @@ impl Grounder<'_> {
 
     /// What an `In` or `Fact` generator finds, and where it is written.
     pub fn matches(&mut self, generator: &Generator, frame: &mut Frame) -> Grounded<(Matches, Span)> {
-        let (matcher, source, at) = match generator {
+        let (compiled, source, at) = match generator {
             Generator::Fact(relation, patterns, at) => {
-                (self.matcher(patterns, frame)?, Ok((self.context.relation)(*relation)), at)
+                (self.compile_patterns(patterns, frame)?, Ok((self.context.relation)(*relation)), at)
             }
             Generator::In(pattern, domain) => {
                 let source = match self.eval(domain, frame)? {
                     Sym::Domain(domain) => Ok(domain.0),
                     sets => Err(self.pick(&sets, &domain.span)?),
                 };
-                (self.matcher(std::slice::from_ref(pattern), frame)?, source, &domain.span)
+                (self.compile_patterns(std::slice::from_ref(pattern), frame)?, source, &domain.span)
             }
             _ => unreachable!("other generators match nothing"),
         };
-        let mut picks: Vec<Pick> = matcher.givens.iter().map(|given| self.pick(given, at)).collect::<Grounded<_>>()?;
+        let mut picks: Vec<Pick> = compiled.givens.iter().map(|given| self.pick(given, at)).collect::<Grounded<_>>()?;
         picks.extend(source.as_ref().err().cloned());
         let axes = axes_of(&picks);
         let columns: Vec<_> = picks.into_iter().map(|pick| pick.column(&axes)).collect();
-        let (keyed, key_places): (Vec<usize>, Vec<usize>) = matcher.given_columns().unzip();
+        let (keyed, key_places): (Vec<usize>, Vec<usize>) = compiled.given_columns().unzip();
         let index = source.as_ref().ok().filter(|_| !keyed.is_empty()).map(|relation| relation.index(&keyed));
         let (mut values, mut counts, mut givens, mut rows) = (vec![], vec![], vec![], vec![]);
         for cell in 0..self.visit(&axes, at)? {
             givens.clear();
             givens.extend(columns.iter().map_while(|column| column.at(cell)));
-            let mut fits = |row: &&[Value]| matcher.fits(row, &givens, self.terms, &mut values);
+            let mut fits = |row: &&[Value]| compiled.fits(row, &givens, self.terms, &mut values);
             let (tried, count) = match (&source, &index) {
                 _ if givens.len() < columns.len() => (0, 0),
                 (Ok(relation), None) => (relation.len(), relation.rows().filter(fits).count()),
@@ -168,7 +168,7 @@ impl Grounder<'_> {
             counts.push(count);
             self.spend(tried / 10, at)?;
         }
-        Ok((Matches { axes, slots: matcher.slots, values, counts }, at.clone()))
+        Ok((Matches { axes, slots: compiled.slots, values, counts }, at.clone()))
     }
 
     pub fn aggregate(

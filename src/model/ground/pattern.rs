@@ -8,7 +8,7 @@ use crate::term::{Diagnostic, Span, Terms, Value, View};
 
 /// Patterns made ready to try on many rows.
 #[derive(Default)]
-pub struct Matcher {
+pub struct Patterns {
     patterns: Vec<Pattern>,
     /// What it binds, in order.
     pub slots: Vec<Slot>,
@@ -26,7 +26,7 @@ enum Pattern {
     Term(Value, Vec<Pattern>),
 }
 
-impl Matcher {
+impl Patterns {
     /// The columns whose whole value is given, each with its position among the givens.
     pub fn given_columns(&self) -> impl Iterator<Item = (usize, usize)> {
         let given = |(column, pattern): (usize, &Pattern)| {
@@ -71,30 +71,30 @@ fn parts_of(value: Value, name: Value, terms: &Terms) -> Option<&[Value]> {
 }
 
 impl Grounder<'_> {
-    pub fn matcher(&mut self, patterns: &[Expr], frame: &mut Frame) -> Grounded<Matcher> {
-        let mut matcher = Matcher::default();
-        matcher.patterns = self.patterns(patterns, &mut matcher, frame)?;
-        Ok(matcher)
+    pub fn compile_patterns(&mut self, patterns: &[Expr], frame: &mut Frame) -> Grounded<Patterns> {
+        let mut compiled = Patterns::default();
+        compiled.patterns = self.patterns(patterns, &mut compiled, frame)?;
+        Ok(compiled)
     }
 
-    fn patterns(&mut self, exprs: &[Expr], matcher: &mut Matcher, frame: &mut Frame) -> Grounded<Vec<Pattern>> {
+    fn patterns(&mut self, exprs: &[Expr], compiled: &mut Patterns, frame: &mut Frame) -> Grounded<Vec<Pattern>> {
         let pattern = |expr: &Expr| {
             Ok(match &expr.kind {
                 ExprKind::Wildcard => Pattern::Any,
                 ExprKind::Bind(slot) => {
-                    matcher.slots.push(*slot);
+                    compiled.slots.push(*slot);
                     Pattern::Bind
                 }
-                ExprKind::Local(slot) if let Some(at) = matcher.slots.iter().position(|own| own == slot) => {
+                ExprKind::Local(slot) if let Some(at) = compiled.slots.iter().position(|own| own == slot) => {
                     Pattern::Bound(at)
                 }
                 ExprKind::Apply(Callee::Term(name), parts) => {
-                    Pattern::Term(*name, self.patterns(parts, matcher, frame)?)
+                    Pattern::Term(*name, self.patterns(parts, compiled, frame)?)
                 }
                 _ => {
                     let given = self.eval(expr, frame)?;
-                    matcher.givens.push(self.discrete(&given, &expr.span)?);
-                    Pattern::Given(matcher.givens.len() - 1)
+                    compiled.givens.push(self.discrete(&given, &expr.span)?);
+                    Pattern::Given(compiled.givens.len() - 1)
                 }
             })
         };
