@@ -1,12 +1,13 @@
 //! What a fit learns from, and how that becomes worlds to ground in.
 
+use std::convert::Infallible;
 use std::hash::Hash;
 use std::sync::Arc;
 
 use crate::dialogue::{Domain, Episode};
-use crate::model::Definition;
+use crate::model::{Context, Definition, Objective, Params};
 use crate::program::{Gaps, Program, RelationId, Rows, World};
-use crate::term::{Relation, Result, Value};
+use crate::term::{Error, Relation, Result, Value};
 
 /// A program, and the cases that its `fit` block is to explain.
 #[derive(Clone, Copy)]
@@ -89,17 +90,52 @@ impl Worlds<'_> {
         if let Worlds::Table { gaps, .. } = self { gaps.clone() } else { Gaps::default() }
     }
 
-    /// Does some work in the world of these cases.
-    pub fn within<T>(&self, cases: &[usize], work: impl FnOnce(&mut World) -> Result<T>) -> Result<T> {
-        match self {
+    /// Does some work in the world of these cases. An error names the case at fault, if one is.
+    pub fn within<T>(&self, cases: &[usize], work: impl Fn(&mut World) -> Result<T>) -> Result<T> {
+        self.attempt(cases, &work).map_err(|error| match error.code() {
+            "limit" => error,
+            _ => {
+                let culprits = narrowed(cases, |some| self.attempt(some, &work).is_err());
+                self.attempt(culprits, &work).err().unwrap_or(error)
+            }
+        })
+    }
+
+    /// Why the log-likelihood of these cases is not finite. Auditing is slow, so the cases are narrowed first.
+    pub fn explain(&self, block: &Definition, cases: &[usize], params: &Params) -> Error {
+        let score = |block: &_, context: &Context, terms: &mut _| {
+            Ok(Objective::new(block, &[], context, terms)?.run(params, &mut []))
+        };
+        let fails =
+            |some: &_| !self.attempt(some, |world| world.ground(block, params, score)).is_ok_and(f64::is_finite);
+        let audit = |block: &_, context: &Context, terms: &mut _| Err(Objective::explain(block, context, terms));
+        let Err(error): Result<Infallible> =
+            self.attempt(narrowed(cases, fails), |world| world.ground(block, params, audit));
+        error
+    }
+
+    fn attempt<T>(&self, cases: &[usize], work: impl FnOnce(&mut World) -> Result<T>) -> Result<T> {
+        let (kind, world) = match self {
+            Worlds::Episodes(domain, episodes) => ("episode", domain.world_after(&episodes[cases[0]])),
             Worlds::Table { world, row, .. } => {
                 let mut world = World::clone(world);
                 world.set(*row, batch(cases));
-                work(&mut world)
+                ("data row", Ok(world))
             }
-            Worlds::Episodes(domain, episodes) => (domain.world_after(&episodes[cases[0]]))
-                .and_then(|mut world| work(&mut world))
-                .map_err(|error| error.within(format_args!("episode {}", cases[0] + 1))),
-        }
+        };
+        world.and_then(|mut world| work(&mut world)).map_err(|error| match cases {
+            [only] => error.within(format_args!("{kind} {}", only + 1)),
+            _ => error,
+        })
     }
+}
+
+/// Halves some failing cases for as long as one half still fails.
+fn narrowed(mut cases: &[usize], fails: impl Fn(&[usize]) -> bool) -> &[usize] {
+    while cases.len() > 1
+        && let Some(half) = cases.chunks(cases.len().div_ceil(2)).find(|half| fails(half))
+    {
+        cases = half;
+    }
+    cases
 }

@@ -1,6 +1,5 @@
 //! A `fit` block grounded on all its data. Parsing and rules run here, and not again at each pass.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 
 use rand::SeedableRng;
@@ -8,7 +7,7 @@ use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
 use super::FitOptions;
-use super::data::{Data, Worlds};
+use super::data::Data;
 use super::vocabulary::Vocabulary;
 use crate::model::{Body, Context, Definition, Objective, Params, StoredParam, StoredParams};
 use crate::program::Program;
@@ -153,10 +152,9 @@ impl<'a> Task<'a> {
     }
 
     fn explain(&self, which: usize, at: usize, params: &Params) -> Error {
-        let audit = |block: &_, context: &Context, terms: &mut _| Err(Objective::explain(block, context, terms));
-        let audit =
-            |worlds: Worlds| worlds.within(&self.cases[which][at], |world| world.ground(self.block, params, audit));
-        let Err(error): Result<Infallible> = self.data.worlds(&self.program, &[self.block]).and_then(audit);
+        let worlds = self.data.worlds(&self.program, &[self.block]);
+        let error =
+            worlds.map_or_else(|error| error, |worlds| worlds.explain(self.block, &self.cases[which][at], params));
         let was_fine = self.objectives[which][at].run(&self.program.params, &mut []).is_finite();
         let hint = "this arose as the params moved; give one bounds, as in `param p = 0.5 in probability.`";
         error.map(|problem| if was_fine { problem.hint(hint) } else { problem })

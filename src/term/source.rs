@@ -14,9 +14,12 @@ pub struct Source {
 }
 
 impl Source {
-    /// A source to share among the spans that point into it. A byte order mark is dropped.
+    /// A source to share among the spans that point into it. A byte order mark is dropped, and every line ends in `\n`.
     pub fn new(name: &str, text: &str) -> Arc<Source> {
-        Arc::new(Source { name: name.to_string(), text: text.trim_start_matches('\u{feff}').to_string() })
+        Arc::new(Source {
+            name: name.to_string(),
+            text: text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"),
+        })
     }
 
     /// These bytes of the text.

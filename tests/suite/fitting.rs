@@ -82,3 +82,14 @@ fn bad_data_and_runaway_params_are_named() {
     assert!(error.to_string().contains("as the params moved"), "{error}");
     assert_eq!(fitted(BY_PERSON, &[], &on_everything()).unwrap_err().code(), "bad_request");
 }
+
+#[test]
+fn a_bad_value_deep_in_a_long_table_is_found() {
+    let program = program("", crate::inference::SPEAKER).unwrap();
+    for column in ["object", "word"] {
+        let mut rows = vec![json!({"object": 0, "word": 1}); 12_000];
+        rows[11_500][column] = json!("about 1");
+        let error = fit(Data::Table(&program, &rows), &FitOptions::default(), &mut |_| {}).unwrap_err();
+        assert!(error.to_string().contains("data row 11501: "), "{error}");
+    }
+}

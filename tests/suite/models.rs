@@ -235,3 +235,10 @@ fn stored_params_survive_edits_and_refuse_damage() {
         assert_eq!(StoredParams::parse("test", damaged).unwrap_err().code(), "bad_params");
     }
 }
+
+#[test]
+fn line_endings_change_nothing() {
+    for ending in ["\n", "\r\n", "\r"] {
+        assert_near(number(&format!("% A comment.{ending}let two = 2.{ending}"), "two + 1"), 3.0);
+    }
+}
