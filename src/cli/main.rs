@@ -7,6 +7,7 @@ mod eval;
 mod files;
 mod fit;
 mod fit_report;
+mod graph;
 mod lines;
 mod log;
 mod new;
@@ -23,6 +24,8 @@ mod test;
 mod tidy;
 mod train;
 mod views;
+mod watch;
+mod web;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

@@ -1,5 +1,7 @@
 //! Every integration test, in one binary to save link time.
 
+#[cfg(feature = "cli")]
+mod authoring;
 mod colors;
 #[cfg(feature = "cli")]
 mod commands;
@@ -16,9 +18,17 @@ mod policies;
 #[cfg(feature = "cli")]
 mod protocol;
 mod random_models;
+#[cfg(feature = "cli")]
+mod recorded;
 mod rules;
 mod rules_oracle;
+#[cfg(feature = "cli")]
+mod scaling;
 mod session;
 mod sheets;
 #[cfg(feature = "cli")]
 mod study;
+#[cfg(feature = "cli")]
+mod tutorial;
+#[cfg(feature = "cli")]
+mod web;

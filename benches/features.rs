@@ -1,0 +1,3 @@
+//! Times every feature through every interface.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! The discourse graph, as DOT and as SVG.

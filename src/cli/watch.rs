@@ -1,0 +1,1 @@
+//! Notices when files are saved.

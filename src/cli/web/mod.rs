@@ -1,0 +1,1 @@
+//! `whichone web`: a game in a browser. See docs/web.md.

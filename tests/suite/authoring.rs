@@ -1,0 +1,1 @@
+//! `check`, and the ways in which the REPL explains.

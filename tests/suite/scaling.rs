@@ -1,0 +1,1 @@
+//! What threads and long conversations must not change.

@@ -1,0 +1,1 @@
+//! Follows the steps of docs/tutorial.md.
