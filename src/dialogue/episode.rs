@@ -112,6 +112,12 @@ pub struct Episode {
     /// The things talked about; none if they are kept elsewhere.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub items: Vec<Json>,
+    /// In place of `items`: a digest of the table that it started on, which a replay checks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub table: Option<String>,
+    /// The items that were added to that table.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub added: Vec<Json>,
     /// How it started.
     #[serde(flatten)]
     pub settings: Settings,
@@ -121,9 +127,15 @@ pub struct Episode {
     /// The condition of a study.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub condition: Option<String>,
+    /// Whether the game was won, where it had a right answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub success: Option<bool>,
     /// What the partner thought of it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rating: Option<f64>,
+    /// What the partner wrote about it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub comment: Option<String>,
     /// What happened.
     pub turns: Vec<Turn>,
 }
