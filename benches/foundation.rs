@@ -3,8 +3,8 @@
 
 use std::time::Instant;
 
-use whichone::program::{Program, World};
-use whichone::term::{Relation, Result, Signature, Value};
+use whichone::program::{Loader, World};
+use whichone::term::{Relation, Result, Value};
 
 const GROUPED: &str = "
     default matched = 0.
@@ -39,10 +39,8 @@ fn pairs(rows: impl Iterator<Item = (usize, f64)>) -> Relation {
 
 /// Times a model with these items and this fact about each, for new rows of the relation `names[1]` each time.
 fn time(title: &str, model: &str, names: [&str; 2], fixed: Relation, turn: impl Fn(usize) -> Relation) -> Result<()> {
-    let inputs = [Signature::new("item", 1), Signature::new(names[0], 2), Signature::new(names[1], 2)];
-    let read =
-        |path: &str| if path == "bench.model" { Ok(model.into()) } else { Err(std::io::ErrorKind::NotFound.into()) };
-    let program = Program::load(&["bench.model"], &inputs, &read)?;
+    let loader = Loader::texts(&[("bench.model", model)]).input("item", 1).input(names[0], 2).input(names[1], 2);
+    let program = loader.program(&["bench.model"])?;
     let id = |name, arity| program.relation(name, arity).expect("the model has it");
     let mut table = World::new(&program);
     table.set(id("item", 1), Relation::from_rows(1, fixed.rows().map(|row| [row[0]])));

@@ -32,10 +32,7 @@ impl Cases {
         match (domain, table, episodes) {
             (Some(domain), Some(path), _) => Ok(Cases::Table(domain.program().clone(), files::read_table(path)?)),
             (Some(domain), _, Some(path)) => Ok(Cases::Episodes(domain, files::read_episodes(path)?)),
-            (None, Some(path), _) => {
-                let program = Program::load(names, &Program::table_inputs(), &|path| files::read_text(path.as_ref()))?;
-                Ok(Cases::Table(program, files::read_table(path)?))
-            }
+            (None, Some(path), _) => Ok(Cases::Table(files::load_program(names, true)?, files::read_table(path)?)),
             _ => Err(Error::new("bad_request", "give a table with --data, or a domain with --episodes")),
         }
     }

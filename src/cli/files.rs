@@ -3,19 +3,25 @@
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use whichone::program::{Program, Sheet, World};
 use whichone::term::{Error, Result};
-use whichone::{Domain, Episode};
+use whichone::{Domain, Episode, Loader};
 
 /// The most that is read from one file.
-const MAX_FILE_BYTES: u64 = 1 << 30;
+const MAX_FILE_BYTES: u64 = 512 << 20;
 
 /// The bytes of a file, which may be a pipe.
 pub fn read(path: &Path) -> io::Result<Vec<u8>> {
-    let mut bytes = vec![];
-    File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_FILE_BYTES { Err(io::Error::other("it is larger than 1 GB")) } else { Ok(bytes) }
+    let (file, mut bytes) = (File::open(path)?, vec![]);
+    // A pipe has no length until it is read.
+    if file.metadata()?.len() > MAX_FILE_BYTES
+        || file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES
+    {
+        return Err(io::Error::other(format!("it is larger than {} MB", MAX_FILE_BYTES >> 20)));
+    }
+    Ok(bytes)
 }
 
 /// Words a failure to `read` or `write` a file.
@@ -57,10 +63,14 @@ pub fn read_episodes(path: &Path) -> Result<Vec<Episode>> {
     Episode::read_all(&path.to_string_lossy(), read(path).map_err(cannot("read", path))?)
 }
 
+pub fn load_program(files: &[String], has_table: bool) -> Result<Arc<Program>> {
+    let loader = Loader::reading(|path| read_text(path.as_ref()));
+    if has_table { loader.table() } else { loader }.program(files)
+}
+
 /// The program in these files, given the rows of a table if there is one.
 pub fn load_world(files: &[String], data: Option<&Path>) -> Result<World> {
-    let inputs = if data.is_some() { &Program::table_inputs()[..] } else { &[] };
-    let mut world = World::new(&Program::load(files, inputs, &|path| read_text(path.as_ref()))?);
+    let mut world = World::new(&load_program(files, data.is_some())?);
     if let Some(path) = data {
         world.set_table(&read_table(path)?)?;
     }

@@ -1,24 +1,26 @@
 //! Lines of input, from a person at a terminal or from a pipe.
 
-use std::io::{self, BufRead, IsTerminal, Read};
+use std::io::{self, BufRead, IsTerminal, Read, Write};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use reedline::{
     ColumnarMenu, Completer, CompletionResult, DefaultPrompt, DefaultPromptSegment, Emacs, ExampleHighlighter,
-    FileBackedHistory, KeyCode, KeyModifiers, MenuBuilder, Reedline, ReedlineEvent, ReedlineMenu, Signal, Span,
-    Suggestion,
+    ExternalPrinter, FileBackedHistory, KeyCode, KeyModifiers, MenuBuilder, Reedline, ReedlineEvent, ReedlineMenu,
+    Signal, Span, Suggestion,
 };
+use whichone::protocol::MAX_REQUEST_BYTES;
 
-/// The longest line that is read. A `start` request may hold a whole table.
-pub const MAX_LINE_BYTES: usize = 64 << 20;
 const HISTORY_LINES: usize = 1000;
+/// How often the editor looks for news from another thread.
+const NEWS_INTERVAL: Duration = Duration::from_millis(25);
 
 /// Reads a line, and says whether there was one. Of an overlong line, one byte more than the limit is kept.
 pub fn read_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<bool> {
     line.clear();
     line.shrink_to(1 << 20);
-    let length = input.take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', line)?;
-    if line.pop_if(|last| *last == b'\n').is_none() && length > MAX_LINE_BYTES {
+    let length = input.take(MAX_REQUEST_BYTES as u64 + 1).read_until(b'\n', line)?;
+    if line.pop_if(|last| *last == b'\n').is_none() && length > MAX_REQUEST_BYTES {
         input.skip_until(b'\n')?;
     }
     Ok(length > 0)
@@ -44,6 +46,23 @@ impl Lines {
     /// Sets the words that Tab completes.
     pub fn complete_with(&mut self, words: Vec<String>) {
         *self.words.0.lock().unwrap_or_else(PoisonError::into_inner) = words;
+    }
+
+    /// Lets another thread show news, or an error. At a terminal it goes above the line that is being typed.
+    pub fn announcer(&mut self) -> impl Fn(Result<String, String>) + Send + use<> {
+        let printer = ExternalPrinter::<String>::default();
+        let above_prompt = self.editor.is_some().then(|| printer.sender());
+        self.editor =
+            self.editor.take().map(|editor| editor.with_external_printer(printer).with_poll_interval(NEWS_INTERVAL));
+        // If nobody is reading, the main loop finds out for itself.
+        move |news| match (&above_prompt, news) {
+            (Some(sender), Ok(text) | Err(text)) => {
+                let is_plain = anstream::AutoStream::choice(&io::stdout()) == anstream::ColorChoice::Never;
+                _ = sender.send(if is_plain { anstream::adapter::strip_str(&text).to_string() } else { text });
+            }
+            (None, Ok(text)) => _ = anstream::stdout().write_all(text.as_bytes()),
+            (None, Err(text)) => _ = anstream::stderr().write_all(text.as_bytes()),
+        }
     }
 
     /// `None` at the end of input, or at Ctrl-C on an empty line.

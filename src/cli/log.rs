@@ -9,24 +9,49 @@ use whichone::term::Result;
 
 use crate::files;
 
-pub struct Log {
-    file: File,
-    path: PathBuf,
-}
+/// Several processes may share one. It is opened for each change, since another may have replaced it.
+pub struct Log(PathBuf);
 
 impl Log {
+    /// Makes the file if need be, so that a bad path shows before any game is played.
     pub fn open(path: &Path) -> Result<Log> {
-        let open = || {
-            let mut file = File::options().read(true).append(true).create(true).open(path)?;
-            finish_last_line(&mut file, path)?;
-            Ok(Log { file, path: path.to_path_buf() })
-        };
-        open().map_err(files::cannot("write", path))
+        let log = Log(path.to_path_buf());
+        log.append("").map(|()| log)
     }
 
-    /// One write, so that processes that share the file do not mix their lines.
-    pub fn add(&mut self, episode: &Episode) -> Result<()> {
-        self.file.write_all(episode.to_line().as_bytes()).map_err(files::cannot("write", &self.path))
+    pub fn add(&self, episode: &Episode) -> Result<()> {
+        self.append(&episode.to_line())
+    }
+
+    /// Puts an episode in the place of one that was added, or at the end if that is gone.
+    pub fn amend(&self, old: &Episode, new: &Episode) -> Result<()> {
+        let (turn, path, old) = (self.take_turn(), self.real_path(), old.to_line());
+        let mut text = files::read_text(&path).map_err(files::cannot("read", &path))?;
+        let Some(start) = text.rfind(&old) else {
+            drop(turn);
+            return self.add(new);
+        };
+        text.replace_range(start..start + old.len(), &new.to_line());
+        files::write(&path, &text)
+    }
+
+    fn append(&self, text: &str) -> Result<()> {
+        let _turn = self.take_turn();
+        let append = || {
+            let mut file = File::options().read(true).append(true).create(true).open(&self.0)?;
+            finish_last_line(&mut file, &self.0)?;
+            file.write_all(text.as_bytes())
+        };
+        append().map_err(files::cannot("write", &self.0))
+    }
+
+    /// Keeps other writers waiting, where the system can lock a folder. A lock on the file would not outlast an amendment.
+    fn take_turn(&self) -> Option<File> {
+        File::open(self.real_path().parent()?).ok().filter(|folder| folder.lock().is_ok())
+    }
+
+    fn real_path(&self) -> PathBuf {
+        self.0.canonicalize().unwrap_or_else(|_| self.0.clone())
     }
 }
 

@@ -1,5 +1,6 @@
 //! The `whichone` command: a thin user of the library.
 
+mod bout;
 mod cases;
 mod check;
 mod compare;
@@ -23,6 +24,7 @@ mod serve;
 mod test;
 mod tidy;
 mod train;
+mod transcript;
 mod views;
 mod watch;
 mod web;
@@ -51,6 +53,7 @@ enum Command {
     Train(train::Train),
     Eval(eval::Eval),
     Serve(serve::Serve),
+    Web(web::Web),
 }
 
 /// Why a command stopped early.
@@ -88,6 +91,7 @@ fn main() -> ExitCode {
         Command::Train(command) => command.run(),
         Command::Eval(command) => command.run(),
         Command::Serve(command) => command.run(),
+        Command::Web(command) => command.run(),
     };
     let message = match outcome {
         Ok(()) => return ExitCode::SUCCESS,

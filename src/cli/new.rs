@@ -30,7 +30,7 @@ impl New {
         contents.iter().try_for_each(|(path, _)| writeln!(out, "{}", self.dir.join(path).display()))?;
         Ok(writeln!(
             out,
-            "\nTry `whichone play {0}`. In `whichone repl {0}`, :reload takes in your edits.",
+            "\nTry `whichone play {0}`. `whichone repl {0}` takes in each edit as you save it.",
             self.dir.display()
         )?)
     }

@@ -1,9 +1,9 @@
 //! The options that say which rounds `train` and `eval` play.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use whichone::learn::Simulation;
-use whichone::term::{Diagnostic, Result};
+use whichone::term::{Error, Result};
 use whichone::{Domain, Episode, Table};
 
 use crate::files;
@@ -23,13 +23,13 @@ pub struct Rounds {
     items: Option<PathBuf>,
     /// How many to play [default: one for each episode, or 5000]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
-    rounds: Option<u32>,
+    pub rounds: Option<u32>,
     /// Which simulated partner, if the domain has several
     #[arg(long, value_name = "NAME")]
     partner: Option<String>,
     /// Facts to add to every round
     #[arg(long)]
-    facts: Vec<String>,
+    pub facts: Vec<String>,
     /// The same seed gives the same result, with any number of threads
     #[arg(long, default_value_t = 0)]
     pub seed: u64,
@@ -39,16 +39,13 @@ pub struct Rounds {
 pub struct Loaded {
     pub domain: Domain,
     episodes: Vec<Episode>,
-    table: Option<Table>,
+    pub table: Option<Table>,
 }
 
 impl Rounds {
     pub fn load(&self) -> Result<Loaded> {
         let domain = files::load_domain(&self.domain)?;
-        let episodes = self.episodes.as_deref().map(files::read_episodes).transpose()?.unwrap_or_default();
-        if let Some(path) = self.episodes.as_ref().filter(|_| episodes.is_empty()) {
-            return Err(Diagnostic::new("bad_episode", format!("{} holds no episodes", path.display())).into());
-        }
+        let episodes = self.episodes.as_deref().map(read_some).transpose()?.unwrap_or_default();
         let table = self.items.as_deref().map(|path| domain.with_rows(&files::read_table(path)?)).transpose()?;
         Ok(Loaded { domain, episodes, table })
     }
@@ -58,4 +55,10 @@ impl Rounds {
         let (rounds, partner) = (self.rounds.map_or(usual, |rounds| rounds as usize), self.partner.as_deref());
         Simulation { domain, episodes, table: table.as_ref(), rounds, partner, facts: &self.facts, seed: self.seed }
     }
+}
+
+/// The episodes of a file, which must have at least one.
+pub fn read_some(path: &Path) -> Result<Vec<Episode>> {
+    let episodes = Some(files::read_episodes(path)?).filter(|episodes| !episodes.is_empty());
+    episodes.ok_or_else(|| Error::new("bad_episode", format!("{} holds no episodes", path.display())))
 }

@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use whichone::program::{Program, QueryShape, World};
+use whichone::program::{Limits, Program, QueryShape, World};
 use whichone::term::{Diagnostic, Error, Relation, Result, Value};
 
 use crate::results::Results;
@@ -41,6 +41,9 @@ pub struct Run {
     /// For `draw`
     #[arg(long)]
     seed: Option<u32>,
+    /// Multiply the limits on work and memory, for a large job
+    #[arg(long, value_name = "TIMES", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
+    limits: u32,
 }
 
 #[derive(Clone)]
@@ -74,8 +77,7 @@ impl FromStr for Setting {
 
 impl Run {
     pub fn run(self) -> Outcome {
-        let inputs = if self.data.is_some() { &Program::table_inputs()[..] } else { &[] };
-        let program = Program::load(&self.files, inputs, &|path| files::read_text(path.as_ref()))?;
+        let program = files::load_program(&self.files, self.data.is_some())?;
         let (queries, swept) =
             (self.queries(&program)?, Vec::from_iter(self.set.iter().filter(|set| set.values.len() > 1)));
         let names = Vec::from_iter(swept.iter().map(|set| &*set.param));
@@ -83,6 +85,7 @@ impl Run {
         let mut out = BufWriter::new(io::stdout().lock());
 
         let mut world = World::new(&program);
+        world.limit(Limits::BATCH.times(self.limits.into()));
         if let (Some(id), Some(seed)) = (program.relation("seed", 1), self.seed) {
             world.set(id, Relation::from_rows(1, [[Value::count(seed as usize)]]));
         }

@@ -7,7 +7,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use std::io::Write as _;
 use unicode_width::UnicodeWidthStr;
 use whichone::program::{Answer, Gaps, World};
-use whichone::term::{Result, Value};
+use whichone::term::{Diagnostic, Result, Value};
 use whichone::{Reply, Session};
 
 pub const FAINT: Style = Style::new().dimmed();
@@ -17,6 +17,8 @@ pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
 const BAR: Style = AnsiColor::Cyan.on_default();
 
+/// A bar's cell, by how many eighths it fills.
+pub const BLOCKS: [char; 8] = ['▏', '▎', '▍', '▌', '▋', '▊', '▉', '█'];
 const BAR_CELLS: usize = 20;
 /// An answer shows this many rows, and counts the rest.
 const MOST_ROWS: usize = 50;
@@ -44,11 +46,26 @@ pub fn speech(text: &str) -> String {
 
 /// The words of a turn that were passed over, if any were.
 pub fn unused(reply: &Reply) -> String {
-    match (reply.complete, &reply.unused[..]) {
-        (true, _) => String::new(),
-        (false, []) => aside("not understood"),
-        (false, words) => aside(format_args!("not understood: {}", words.join(" "))),
-    }
+    if !reply.complete && reply.unused.is_empty() { aside("not understood") } else { passed_over(&reply.unused) }
+}
+
+pub fn passed_over(words: &[String]) -> String {
+    if words.is_empty() { String::new() } else { aside(format_args!("not understood: {}", words.join(" "))) }
+}
+
+/// A problem that stops nothing, in a line.
+pub fn warning(problem: &Diagnostic) -> String {
+    let place = problem.labels.first().map(|(span, _)| styled(FAINT, format_args!("  % {span}")));
+    format!("  {} {}{}\n", styled(BAD, "check:"), printable(&problem.title), place.unwrap_or_default())
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// How a move attaches.
+pub fn link(relation: &str, to: usize) -> String {
+    if to == 0 { relation.to_string() } else { format!("{relation} to {to}") }
 }
 
 /// The likeliest items as bars.
@@ -77,20 +94,10 @@ pub fn action_values(session: &mut Session) -> Result<String> {
 pub fn tree(session: &Session) -> String {
     let rows = session.tree().into_iter().map(|node| {
         let (star, indent) = (if node.on_frontier { "*" } else { " " }, "  ".repeat(node.depth));
-        let link = if node.to == 0 { node.relation } else { format!("{} to {}", node.relation, node.to) };
+        let link = link(&node.relation, node.to);
         vec![format!("{star} {}", node.id), format!("{indent}{}: {}", node.by, node.form), styled(FAINT, link)]
     });
     aligned(&Vec::from_iter(rows))
-}
-
-/// A relation's bare name, or `name/2`, stands for all of its rows.
-pub fn spell_out(query: &str, world: &World) -> String {
-    let wanted = query.trim().trim_end_matches('.');
-    let relations = world.program().relations().map(|(_, signature)| signature);
-    let named = relations.filter(|signature| signature.name == wanted || signature.to_string() == wanted);
-    let Some(signature) = named.min_by_key(|signature| signature.arity) else { return query.to_string() };
-    let variables = (0..signature.arity).map(|at| ('A'..='Z').nth(at).map_or(format!("V{at}"), String::from));
-    format!("{}({})", signature.name, Vec::from_iter(variables).join(", "))
 }
 
 /// A table. If its last column holds probabilities, they get bars.
@@ -152,7 +159,7 @@ pub fn with_progress<T>(message: &str, steps: usize, work: impl FnOnce(&(dyn Fn(
 
 fn bar(p: f64) -> String {
     let eighths = (p.clamp(0.0, 1.0) * (8 * BAR_CELLS) as f64).round() as usize;
-    let blocks = "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8];
+    let blocks = String::from_iter((0..eighths).step_by(8).map(|drawn| BLOCKS[(eighths - drawn).min(8) - 1]));
     if blocks.is_empty() { blocks } else { styled(BAR, blocks) }
 }
 

@@ -51,17 +51,18 @@ contract! {
         item/1, field/3, column/2, written/3, removed/1, role/1, policy/1, target/1, seed/1,
         turn/2, r#move/2, by/2, during/2, attached/3, frontier/2, intended/2, missed/2, alternative/4,
         speaker/1, word/2, sign/2, near/3, neighbour/2, spelt/2, node/2, span/3, child/3, phrase/2, pressed/1, given/1,
-        chosen_action/1, simulated/1, round_seed/1, script/2, script_understood/0
+        chosen_action/1, simulated/1, round_seed/1, script/2, script_understood/0, deal_condition/1
     }
     read {
         invalid_item/2, invalid_start/1, known_role/1, known_policy/1, lexicon/1, ordinary/1,
         belief/2, committed/2, subordinating/1, coordinating/1,
         parse_as/1, reading/4, attach/4, idle/2, unused/1,
         next/2, say/2, option/3, option_field/4, about/2, intends/2, selects/2, ends/2,
-        canvas/2, shape/2, deal/4, deal_role/2, deal_target/2, instructions/1,
+        canvas/2, shape/2, item_shape/3, deal/4, deal_role/2, deal_target/2, instructions/1,
+        study_round/2, study_policy/1,
         default_policy/1, policy_action/2, policy_axis/5, policy_partner/2, state_feature/2, possible_action/1,
         known_partner/1, partner_move/2, partner_says/1, reward/2, round_over/0,
-        question_type/2, answered_well/1, measure/2
+        question_type/2, answered_well/1, measure/2, turn_measure/2, published/5
     }
 }
 

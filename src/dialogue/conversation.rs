@@ -49,6 +49,8 @@ pub struct Attached {
     pub to: usize,
     /// How it does.
     pub relation: String,
+    /// Whether that leaves the earlier move open, with this one below it.
+    pub subordinating: bool,
     /// How many moves it is below.
     pub depth: usize,
     /// Whether a new move can attach to it.
@@ -128,8 +130,19 @@ impl Conversation {
         value.as_count().filter(|item| *item < self.items)
     }
 
-    /// The belief now, with what was made of the last turn.
-    pub fn reply(&mut self, last: &Understood) -> Result<Reply> {
+    /// How many moves have been made.
+    pub fn moves(&self) -> usize {
+        self.discourse.moves().count()
+    }
+
+    /// What each side stands by: who, and what.
+    pub fn commitments(&mut self) -> Result<Vec<(String, String)>> {
+        let (rows, terms) = (self.domain.0.contract.committed.get(&mut self.world)?, self.world.terms());
+        Ok(rows.iter().map(|[who, what]| (terms.plain(*who), terms.show(*what).to_string())).collect())
+    }
+
+    /// The whole belief, in no order that should show.
+    pub fn belief(&mut self) -> Result<Vec<Chance>> {
         let (read, mut belief) = (self.domain.0.contract.belief, vec![]);
         for row in read.unsorted(&mut self.world)? {
             // Rounding may take a sum of chances a little past 1.
@@ -137,6 +150,12 @@ impl Conversation {
             let p = p.ok_or_else(|| read.refuse(&self.world, &row, "a chance is a number from 0 to 1"))?;
             belief.extend(self.item(row[0]).map(|item| Chance { item, p: p.min(1.0) }));
         }
+        Ok(belief)
+    }
+
+    /// The belief now, with what was made of the last turn.
+    pub fn reply(&mut self, last: &Understood) -> Result<Reply> {
+        let mut belief = self.belief()?;
         belief.sort_unstable_by(|a, b| b.p.total_cmp(&a.p).then(a.item.cmp(&b.item)));
         belief.truncate(LIKELIEST);
         let terms = self.world.terms();
@@ -156,6 +175,7 @@ impl Conversation {
             form: terms.show(made.form).to_string(),
             to: attachment.to,
             relation: terms.plain(attachment.relation),
+            subordinating: attachment.subordinating,
             depth: self.discourse.upward(id).skip(1).take_while(|above| *above != ROOT).count(),
             on_frontier: frontier.contains(&id),
         });

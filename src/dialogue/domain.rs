@@ -2,16 +2,16 @@
 
 use std::cell::RefCell;
 use std::path::Path;
+use std::rc::Rc;
 use std::sync::Arc;
-use std::{fs, io};
 
 use serde::Serialize;
 
 use super::contract::Contract;
 use super::lexicon::Lexicon;
-use super::{Episode, Game, Learned, Session, StoredPolicies, Table, files};
+use super::{Episode, Game, Learned, Session, StoredPolicies, Table, files, shared};
 use crate::grammar::Grammar;
-use crate::program::{Program, Rows, World};
+use crate::program::{Loader, Program, Rows, World};
 use crate::term::{Diagnostic, Error, Result};
 
 /// How to talk about one kind of thing. It never changes, and clones share it.
@@ -28,31 +28,40 @@ pub(super) struct Loaded {
     stored: StoredPolicies,
 }
 
-impl Domain {
-    /// A domain that is compiled into the library.
-    pub fn builtin(name: &str) -> Result<Domain> {
-        Domain::from_files(&files::builtin_entries(name)?, &|path| files::read_builtin(path).map(String::from))
-    }
-
+impl Loader<'_> {
     /// The domain in a folder, such as one that `whichone new` made.
-    pub fn load(folder: impl AsRef<Path>) -> Result<Domain> {
-        Domain::from_files(&files::folder_entries(folder.as_ref())?, &|path| fs::read_to_string(path))
+    pub fn folder(&self, folder: impl AsRef<Path>) -> Result<Domain> {
+        self.domain(&files::folder_entries(folder.as_ref())?)
     }
 
-    /// A domain from these grammar, rule, model and policy files and what they include, all fetched through `read`.
-    pub fn from_files(entries: &[impl AsRef<str>], read: &dyn Fn(&str) -> io::Result<String>) -> Result<Domain> {
+    /// The domain of these grammar, rule, model and policy files, and what they include.
+    pub fn domain(&self, entries: &[impl AsRef<str>]) -> Result<Domain> {
         let (grammars, others): (Vec<_>, Vec<_>) =
             entries.iter().map(AsRef::as_ref).partition(|path| path.ends_with(".pest"));
         let (policy_files, others): (Vec<_>, Vec<_>) =
             others.into_iter().partition(|path| path.ends_with(files::POLICY));
         let mut stored = StoredPolicies::default();
         for path in policy_files {
-            let text = read(path).map_err(|cause| Error::new("io", format!("cannot read {path}: {cause}")))?;
+            let text = (self.read)(path).map_err(|cause| Error::new("io", format!("cannot read {path}: {cause}")))?;
             stored.policies.extend(StoredPolicies::parse(path, &text)?.policies);
         }
-        let (grammar, program) =
-            Error::both(Grammar::load(&grammars, read), Program::load(&others, &Contract::inputs(), read))?;
+        let (mut loader, read) = (self.clone(), self.read.clone());
+        loader.read = Rc::new(move |path| read(path).or_else(|cause| shared::stand_in(path, cause)));
+        loader.inputs.extend(Contract::inputs());
+        let (grammar, program) = Error::both(Grammar::load(&grammars, &*loader.read), loader.program(&others))?;
         Domain::assemble(Arc::new(grammar), &program, stored)
+    }
+}
+
+impl Domain {
+    /// A domain that is compiled into the library.
+    pub fn builtin(name: &str) -> Result<Domain> {
+        Loader::reading(|path| files::read_builtin(path).map(String::from)).domain(&files::builtin_entries(name)?)
+    }
+
+    /// The domain in a folder, such as one that `whichone new` made.
+    pub fn load(folder: impl AsRef<Path>) -> Result<Domain> {
+        Loader::default().folder(folder)
     }
 
     /// The same domain with other params, from [`Program::with_params`] on its own program.
@@ -81,11 +90,12 @@ impl Domain {
     /// The path and text of each file of a built-in domain. Written into a folder, they load as the same domain.
     pub fn builtin_files(name: &str) -> Result<Vec<(String, &'static str)>> {
         let found = RefCell::new(vec![]);
-        Domain::from_files(&files::builtin_entries(name)?, &|path| {
+        let read = |path: &str| {
             let text = files::read_builtin(path)?;
             found.borrow_mut().push((path.to_string(), text));
             Ok(text.to_string())
-        })?;
+        };
+        Loader::reading(read).domain(&files::builtin_entries(name)?)?;
         Ok(found.into_inner())
     }
 

@@ -66,6 +66,22 @@ pub struct Alternative {
     pub p: f64,
 }
 
+impl Alternative {
+    /// How many of a recogniser's guesses are read.
+    const MOST: usize = 10;
+
+    /// The guesses that count, likeliest first.
+    pub(super) fn likeliest(all: &[Alternative]) -> Result<Vec<Alternative>> {
+        let total: f64 = all.iter().map(|guess| guess.p).sum();
+        if !(total > 0.0 && total.is_finite()) || all.iter().any(|guess| guess.p < 0.0) {
+            return Err(Error::new("bad_request", "each alternative's `p` is 0 or more, and one must be more"));
+        }
+        let mut guesses = Vec::from_iter(all.iter().filter(|guess| guess.p > 0.0));
+        guesses.sort_by(|a, b| b.p.total_cmp(&a.p));
+        Ok(guesses.into_iter().take(Alternative::MOST).cloned().collect())
+    }
+}
+
 impl Turn {
     /// A turn of words.
     pub fn text(by: Side, text: &str) -> Turn {

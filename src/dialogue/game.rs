@@ -1,11 +1,14 @@
-//! A game that a domain's rules deal.
+//! A game that a domain's rules deal, and the study that they make of such games.
 
 use serde_json::Value as Json;
 
 use super::contract::Contract;
-use super::{Settings, Side};
+use super::{Domain, Settings, Side, choose};
 use crate::program::{World, to_json};
 use crate::term::{Diagnostic, Result};
+
+/// How many rounds a study has if the rules list none.
+const USUAL_STUDY_ROUNDS: usize = 4;
 
 /// What each side starts a game with.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,7 +22,7 @@ pub struct Game {
 }
 
 /// What one side sees and is told.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Hand {
     /// Its items.
     pub items: Vec<Json>,
@@ -27,6 +30,61 @@ pub struct Hand {
     pub keys: Vec<String>,
     /// Its role and target, and the game's seed.
     pub settings: Settings,
+}
+
+impl Domain {
+    /// As [`Domain::deal`], with the engine in one of its roles, or in a condition of [`Domain::study_rounds`].
+    pub fn deal_as(&self, seed: u64, role: Option<&str>, condition: Option<&str>) -> Result<Game> {
+        let (contract, world) = (&self.0.contract, &mut self.0.world.clone());
+        choose(world, contract.role, contract.known_role, role)?;
+        if let Some(name) = condition {
+            let rounds = contract.study_round.get(world)?;
+            let [_, condition] = rounds
+                .iter()
+                .find(|[_, known]| world.terms().plain(*known) == name)
+                .ok_or_else(|| Diagnostic::new("unknown_name", format!("no study_round has the condition `{name}`")))?;
+            contract.deal_condition.set(world, [[*condition]]);
+        }
+        let mut game = Game::deal(contract, world, seed)?;
+        if let Some(role) = role {
+            // Rules that deal alike for every role need not say so.
+            let dealt = game.me.settings.role.get_or_insert_with(|| role.to_string());
+            if dealt.replace('-', "_") != role.replace('-', "_") {
+                let problem = Diagnostic::new("no_game", format!("this domain deals the role `{dealt}`, not `{role}`"));
+                return Err(problem.hint("deal_role(me, Role) can depend on role(Role)").into());
+            }
+        }
+        Ok(game)
+    }
+
+    /// The names that a session's role may have.
+    pub fn roles(&self) -> Result<Vec<String>> {
+        let world = &mut self.0.world.clone();
+        Ok(self.0.contract.known_role.get(world)?.iter().map(|[name]| world.terms().plain(*name)).collect())
+    }
+
+    /// The condition of each round that a participant plays. If the rules list none, there are four without one.
+    pub fn study_rounds(&self) -> Result<Vec<Option<String>>> {
+        let world = &mut self.0.world.clone();
+        let rounds = self.0.contract.study_round.get(world)?;
+        let conditions = rounds.iter().map(|[_, condition]| Some(world.terms().plain(*condition)));
+        Ok(if rounds.is_empty() { vec![None; USUAL_STUDY_ROUNDS] } else { conditions.collect() })
+    }
+
+    /// The policies that a study compares. If the rules list none, it compares them all.
+    pub fn study_policies(&self) -> Result<Vec<String>> {
+        let world = &mut self.0.world.clone();
+        let listed = self.0.contract.study_policy.get(world)?;
+        let names = listed.iter().map(|[name]| world.terms().plain(*name).replace('_', "-"));
+        if listed.is_empty() { self.policies() } else { Ok(names.collect()) }
+    }
+
+    /// Fails unless a session can act by this policy: it must be known, and trained if it is learned.
+    pub fn check_policy(&self, name: &str) -> Result<()> {
+        let contract = &self.0.contract;
+        choose(&mut self.0.world.clone(), contract.policy, contract.known_policy, Some(name))?;
+        self.learned(name).ok().and_then(|learned| learned.weights.clone().err()).map_or(Ok(()), Err)
+    }
 }
 
 impl Game {
@@ -39,6 +97,12 @@ impl Game {
 }
 
 impl Hand {
+    /// Where an item of this hand is in another, if it is there. Hands without keys are of one table.
+    pub fn find_in(&self, other: &Hand, item: usize) -> Option<usize> {
+        let Some(key) = self.keys.get(item) else { return self.keys.is_empty().then_some(item) };
+        other.keys.iter().position(|other| other == key)
+    }
+
     fn deal(contract: &Contract, world: &mut World, side: Side, seed: u64) -> Result<Hand> {
         let who = [side.symbol(world.terms_mut())];
         let fields = contract.deal.of(world, &who)?;

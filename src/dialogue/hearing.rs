@@ -6,14 +6,11 @@ use rustc_hash::FxHashMap;
 
 use super::contract::Read;
 use super::conversation::Conversation;
-use super::{Side, Turn};
+use super::{Alternative, Side, Turn};
 use crate::discourse::Attachment;
-use crate::grammar::{Parse, Token};
+use crate::grammar::{MAX_TOKENS, Parse, Token};
 use crate::program::World;
 use crate::term::{Diagnostic, Error, Result, Value};
-
-/// How many of a recogniser's guesses are read.
-const MAX_ALTERNATIVES: usize = 10;
 
 /// What was made of a turn.
 #[derive(Clone, Default)]
@@ -28,15 +25,18 @@ pub struct Understood {
 }
 
 #[derive(Clone)]
-struct Reading {
-    tokens: Range<usize>,
-    made: (Value, Attachment),
+pub struct Reading {
+    pub tokens: Range<usize>,
+    pub made: (Value, Attachment),
     worth: f64,
 }
 
 impl Conversation {
     /// Reads a turn against the conversation so far, without adding it.
     pub fn understand(&mut self, turn: &Turn) -> Result<Understood> {
+        if turn.moves.len().max(turn.intended.len()) > MAX_TOKENS {
+            return Err(Error::new("limit", format!("a turn has at most {MAX_TOKENS} moves, and as many referents")));
+        }
         if !turn.moves.is_empty() {
             let forms = turn.moves.iter().map(|form| self.world.term(form)).collect::<Result<Vec<_>>>()?;
             let intended = turn.intended.iter().map(|(of, private)| Ok((*of, self.world.term(private)?)));
@@ -82,14 +82,10 @@ impl Conversation {
 
     /// Keeps the moves of the likeliest guess that has any, and notes those of all.
     fn understand_alternatives(&mut self, turn: &Turn) -> Result<Understood> {
-        let total: f64 = turn.alternatives.iter().map(|guess| guess.p).sum();
-        if !(total > 0.0 && total.is_finite()) || turn.alternatives.iter().any(|guess| guess.p < 0.0) {
-            return Err(Error::new("bad_request", "each alternative's `p` is 0 or more, and one must be more"));
-        }
-        let mut guesses = Vec::from_iter(turn.alternatives.iter().filter(|guess| guess.p > 0.0));
-        guesses.sort_by(|a, b| b.p.total_cmp(&a.p));
+        let guesses = Alternative::likeliest(&turn.alternatives)?;
+        let total: f64 = guesses.iter().map(|guess| guess.p).sum();
         let (mut kept, mut alternatives) = (None::<Understood>, vec![]);
-        for (rank, guess) in (1..=MAX_ALTERNATIVES).zip(guesses) {
+        for (rank, guess) in (1..).zip(guesses) {
             let understood = self.understand_text(&Turn::text(turn.by, &guess.text))?;
             let p = Value::number(guess.p / total).expect("the total is positive");
             alternatives.extend(understood.moves.iter().map(|(form, _)| [Value::count(rank), p, *form]));
@@ -104,8 +100,8 @@ impl Conversation {
         let (domain, lexicon) = (self.domain.clone(), self.lexicon.clone());
         let contract = &domain.0.contract;
         self.begin(turn.by, None, &[]);
-        let starts = contract.parse_as.get(&mut self.world)?;
-        let starts: Vec<_> = starts.iter().map(|[rule]| self.world.terms().as_str(*rule).unwrap_or("")).collect();
+        let starts = self.start_rules()?;
+        let starts = Vec::from_iter(starts.iter().map(String::as_str));
         let parse = domain.0.grammar.parse(text(turn), &starts, &lexicon.spelling)?;
         self.give_parse(&parse);
 
@@ -124,6 +120,12 @@ impl Conversation {
         let unused = parse.tokens.iter().zip(used).filter(|(token, used)| !used && !token.is_sign);
         let unused = unused.map(|(word, _)| self.world.terms_mut().text(&word.written)).collect();
         Ok(Understood { moves, unused, cut_short: parse.cut_short, ..Understood::default() })
+    }
+
+    /// The grammar's rules to parse this turn from.
+    pub fn start_rules(&mut self) -> Result<Vec<String>> {
+        let starts = self.domain.0.contract.parse_as.get(&mut self.world)?;
+        Ok(starts.iter().map(|[rule]| self.world.terms().plain(*rule)).collect())
     }
 
     fn begin(&mut self, by: Side, option: Option<usize>, forms: &[Value]) {
@@ -176,7 +178,7 @@ impl Conversation {
     }
 
     /// The readings that can attach, do not overlap, and are worth most together.
-    fn best_readings(&mut self, length: usize) -> Result<Vec<Reading>> {
+    pub fn best_readings(&mut self, length: usize) -> Result<Vec<Reading>> {
         let (read, attachments) = (self.domain.0.contract.reading, self.best_attachments()?);
         let mut readings = vec![];
         for row in read.get(&mut self.world)?.iter().filter(|row| attachments.contains_key(&row[2])) {
@@ -191,7 +193,7 @@ impl Conversation {
     }
 
     /// For each move that has one, its best place on the frontier.
-    fn best_attachments(&mut self) -> Result<FxHashMap<Value, (f64, Attachment)>> {
+    pub fn best_attachments(&mut self) -> Result<FxHashMap<Value, (f64, Attachment)>> {
         let (frontier, contract, world) = (self.frontier(), &self.domain.0.contract, &mut self.world);
         let (below, beside) = (contract.subordinating.unsorted(world)?, contract.coordinating.unsorted(world)?);
         let mut best = FxHashMap::<_, (f64, _)>::default();

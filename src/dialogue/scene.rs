@@ -15,6 +15,8 @@ pub struct Scene {
     pub height: f64,
     /// In the order to paint them.
     pub shapes: Vec<Shape>,
+    /// For each shape, the item that it depicts, if the rules say.
+    pub depicted: Vec<Option<usize>>,
 }
 
 /// Something to paint. A fill is red, green and blue.
@@ -39,11 +41,29 @@ impl Scene {
         let [Some(width), Some(height)] = canvas.map(|side| finite(side).filter(|side| *side > 0.0)) else {
             return Err(contract.canvas.refuse(world, &canvas, "its width and height are numbers above zero"));
         };
-        let rows = contract.shape.get(world)?;
-        let shapes = rows
-            .iter()
-            .map(|row| shape(row[1], world.terms()).ok_or_else(|| contract.shape.refuse(world, row, SHAPES)));
-        Ok(Some(Scene { width, height, shapes: shapes.collect::<Result<_>>()? }))
+        let item_shape = contract.item_shape;
+        let (plain, of_items) = (contract.shape.get(world)?, item_shape.get(world)?);
+        let (terms, mut layered) = (world.terms(), vec![]);
+        for row @ [layer, drawn] in &plain {
+            let drawn = shape(*drawn, terms).ok_or_else(|| contract.shape.refuse(world, row, SHAPES))?;
+            layered.push((*layer, drawn, None));
+        }
+        for row @ [item, layer, drawn] in &of_items {
+            let item = item.as_count().ok_or_else(|| item_shape.refuse(world, row, "it starts with an item"))?;
+            let drawn = shape(*drawn, terms).ok_or_else(|| item_shape.refuse(world, row, SHAPES))?;
+            layered.push((*layer, drawn, Some(item)));
+        }
+        layered.sort_by(|a, b| terms.compare_rows(&[a.0], &[b.0]));
+        let (shapes, depicted) = layered.into_iter().map(|(_, shape, item)| (shape, item)).unzip();
+        Ok(Some(Scene { width, height, shapes, depicted }))
+    }
+
+    /// The text of the first label that depicts an item.
+    pub fn label_of(&self, item: usize) -> Option<&str> {
+        self.shapes.iter().zip(&self.depicted).find_map(|(shape, depicted)| match shape {
+            Shape::Label { text, .. } if *depicted == Some(item) => Some(text.as_str()),
+            _ => None,
+        })
     }
 }
 

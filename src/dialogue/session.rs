@@ -1,5 +1,7 @@
 //! A conversation is its list of turns. Everything else is derived from it.
 
+use std::sync::Arc;
+
 use serde_json::Value as Json;
 
 use super::conversation::Conversation;
@@ -19,14 +21,20 @@ const MAX_EPISODE_ITEMS: usize = 1000;
 #[derive(Clone)]
 pub struct Session {
     table: Table,
+    /// The table that it started on, and the items added since.
+    start: Arc<(Table, Vec<Json>)>,
     settings: Settings,
     turns: Vec<Turn>,
-    conversation: Conversation,
+    pub(super) conversation: Conversation,
 }
 
 impl Session {
     pub(super) fn new(table: Table, conversation: Conversation, settings: Settings) -> Session {
-        Session { table, settings, turns: vec![], conversation }
+        Session { start: Arc::new((table.clone(), vec![])), table, settings, turns: vec![], conversation }
+    }
+
+    pub(super) fn started_on(self, table: Table, added: Vec<Json>) -> Session {
+        Session { start: Arc::new((table, added)), ..self }
     }
 
     /// The partner said this.
@@ -55,6 +63,9 @@ impl Session {
     /// Adds any turn. Text that would leave no possible belief, or pass a limit, is kept as not understood.
     pub fn take(&mut self, mut turn: Turn) -> Result<Reply> {
         self.check_room()?;
+        if !turn.alternatives.is_empty() {
+            turn.alternatives = Alternative::likeliest(&turn.alternatives)?;
+        }
         for text in turn.text.iter_mut().chain(turn.alternatives.iter_mut().map(|guess| &mut guess.text)) {
             // Enough is kept for a replay to find it too long as well.
             text.truncate(text.ceil_char_boundary(MAX_BYTES + 1));
@@ -104,20 +115,21 @@ impl Session {
     ///
     /// Adding indexes the whole table again. Either way the turns so far are read again.
     pub fn change_items(&mut self, add: &[Json], remove: &[usize]) -> Result<Reply> {
-        let table = if add.is_empty() { self.table.clone() } else { self.table.with_more(add)? };
-        let mut episode = self.without_items();
-        episode.settings.removed.extend(remove);
-        let mut changed = table.replay(&episode)?;
-        let reply = changed.reply()?;
-        *self = changed;
-        Ok(reply)
+        let settings = Settings { removed: [&self.settings.removed, remove].concat(), ..self.settings.clone() };
+        self.amend(add, settings, self.turns.len())
+    }
+
+    /// Adds to the [`Settings::facts`]. They hold from the start, so the turns so far are read again.
+    pub fn add_facts(&mut self, facts: &[impl AsRef<str>]) -> Result<Reply> {
+        let mut settings = self.settings.clone();
+        settings.facts.extend(facts.iter().map(|fact| fact.as_ref().to_string()));
+        self.amend(&[], settings, self.turns.len())
     }
 
     /// Takes back the last turn, if there is one.
     pub fn undo(&mut self) -> Result<Option<Turn>> {
-        let mut episode = self.without_items();
-        let last = episode.turns.pop();
-        *self = self.table.replay(&episode)?;
+        let last = self.turns.last().cloned();
+        self.amend(&[], self.settings.clone(), self.turns.len().saturating_sub(1))?;
         Ok(last)
     }
 
@@ -142,17 +154,23 @@ impl Session {
         &self.table
     }
 
-    /// The conversation as data, to log or replay. The items are left out if there are more than 1,000.
+    /// The conversation as data for serde, without the table that it started on. [`Table::replay`] restores it.
+    pub fn save(&self) -> Episode {
+        let (table, added) = &*self.start;
+        Episode { table: Some(table.digest().to_string()), added: added.clone(), ..self.without_items() }
+    }
+
+    /// The conversation with its items, for a log or [`Domain::replay`]. With over 1,000 it is as [`Session::save`].
     pub fn episode(&self) -> Episode {
-        let items = if self.table.len() <= MAX_EPISODE_ITEMS { self.table.items() } else { vec![] };
-        Episode { items, ..self.without_items() }
+        match self.table.len() {
+            ..=MAX_EPISODE_ITEMS => Episode { items: self.table.items(), ..self.without_items() },
+            _ => self.save(),
+        }
     }
 
     /// What each side stands by: who, and what.
     pub fn commitments(&mut self) -> Result<Vec<(String, String)>> {
-        let Conversation { domain, world, .. } = &mut self.conversation;
-        let rows = domain.0.contract.committed.get(world)?;
-        Ok(rows.iter().map(|[who, what]| (world.terms().plain(*who), world.terms().show(*what).to_string())).collect())
+        self.conversation.commitments()
     }
 
     /// The discourse graph's moves, in order of speaking.
@@ -176,6 +194,16 @@ impl Session {
         conversation.add(turn.by, &understood);
         let reply = conversation.reply(&understood)?;
         self.conversation = conversation;
+        Ok(reply)
+    }
+
+    /// Has so many of its turns again, with more items or other settings.
+    fn amend(&mut self, add: &[Json], settings: Settings, turns: usize) -> Result<Reply> {
+        let (changed, (first, added)) =
+            (self.table.with_more(add)?.redo(settings, &self.turns[..turns])?, &*self.start);
+        let mut changed = changed.started_on(first.clone(), [added, add].concat());
+        let reply = changed.reply()?;
+        *self = changed;
         Ok(reply)
     }
 

@@ -1,15 +1,18 @@
 //! A domain with its items, indexed once for any number of sessions.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::{Map, Value as Json};
 
 use super::contract::{Given, Read};
 use super::conversation::Conversation;
 use super::lexicon::Lexicon;
-use super::{Domain, Episode, Session, Settings};
+use super::{Domain, Episode, Session, Settings, Turn};
 use crate::program::{Limits, Records, Rows, World, to_json};
 use crate::term::{Diagnostic, Error, Relation, Result, Terms, Value, View};
+
+/// The most that a host's facts may add up to, in one session.
+const MAX_FACT_BYTES: usize = 4 << 20;
 
 /// The things to choose among. It never changes, and clones share it.
 #[derive(Clone)]
@@ -24,6 +27,7 @@ struct Indexed {
     fields: Arc<Relation>,
     columns: Arc<Relation>,
     written: Arc<Relation>,
+    digest: OnceLock<String>,
 }
 
 /// A table's items, and then some more.
@@ -65,12 +69,13 @@ impl Table {
 
         world.freeze(&contract.beyond_items())?;
         let lexicon = Lexicon::of(&mut world, &domain.0.grammar, contract, Some(&domain.0.lexicon))?;
-        Ok(Table(Arc::new(Indexed { domain: domain.clone(), world, lexicon, len, fields, columns, written })))
+        let (domain, digest) = (domain.clone(), OnceLock::new());
+        Ok(Table(Arc::new(Indexed { domain, world, lexicon, len, fields, columns, written, digest })))
     }
 
     /// A table with these items after its own, indexed anew.
     pub fn with_more(&self, items: &[Json]) -> Result<Table> {
-        Table::new(&self.0.domain, &Extended(&self.0, items))
+        if items.is_empty() { Ok(self.clone()) } else { Table::new(&self.0.domain, &Extended(&self.0, items)) }
     }
 
     /// The number of items.
@@ -107,18 +112,50 @@ impl Table {
         Ok(Session::new(self.clone(), self.open(&settings)?, settings))
     }
 
-    /// As [`Domain::replay`], with these items in place of the episode's.
+    /// Restores what [`Session::save`] gave, or has any episode's conversation again with these items in place of
+    /// its own. A saved session is refused unless these are the items that it started on, in the same order.
     pub fn replay(&self, episode: &Episode) -> Result<Session> {
-        let mut session = self.start_with(episode.settings.clone())?;
-        for (number, turn) in (1..).zip(&episode.turns) {
+        let session = self.as_in(episode)?.redo(episode.settings.clone(), &episode.turns)?;
+        Ok(session.started_on(self.clone(), episode.added.clone()))
+    }
+
+    pub(super) fn redo(&self, settings: Settings, turns: &[Turn]) -> Result<Session> {
+        let mut session = self.start_with(settings)?;
+        for (number, turn) in (1..).zip(turns) {
             session.take(turn.clone()).map_err(|error| error.within(format_args!("turn {number}")))?;
         }
         Ok(session)
     }
 
+    /// It changes if any field of any item does, or their order.
+    pub(super) fn digest(&self) -> &str {
+        self.0.digest.get_or_init(|| {
+            let fields = self.0.fields.rows().map(|field| self.0.world.terms().digest(field));
+            // Each is stirred again, since their plain sum may stay the same when two items swap.
+            let sum = fields.fold(0u64, |sum, hash| sum.wrapping_add(hash.wrapping_mul(hash.rotate_left(32) | 1)));
+            format!("{}-{sum:016x}", self.0.len)
+        })
+    }
+
+    /// The table as it was at the end of an episode.
+    fn as_in(&self, episode: &Episode) -> Result<Table> {
+        if episode.table.as_ref().is_some_and(|digest| digest != self.digest()) {
+            let problem = Diagnostic::new("other_items", "this conversation was about other items");
+            return Err(problem.hint("give the table that it started on, unchanged and in the same order").into());
+        }
+        self.with_more(&episode.added)
+    }
+
+    pub(crate) fn check_target(&self, target: Option<usize>) -> Result<()> {
+        let (len, beyond) = (self.0.len, target.filter(|target| *target >= self.0.len));
+        beyond.map_or(Ok(()), |target| {
+            Err(Error::new("bad_request", format!("the target is item {target}, but there are {len} items")))
+        })
+    }
+
     /// As [`Domain::world_after`], with these items in place of the episode's.
     pub fn world_after(&self, episode: &Episode) -> Result<World> {
-        let mut conversation = self.open(&episode.settings)?;
+        let mut conversation = self.as_in(episode)?.open(&episode.settings)?;
         for (number, turn) in (1..).zip(&episode.turns) {
             let understood =
                 conversation.understand(turn).map_err(|error| error.within(format_args!("turn {number}")))?;
@@ -130,11 +167,13 @@ impl Table {
     fn open(&self, settings: &Settings) -> Result<Conversation> {
         let Indexed { domain, world, lexicon, len, .. } = &*self.0;
         let (contract, mut world) = (&domain.0.contract, world.clone());
-        if let Some(target) = settings.target.filter(|target| target >= len) {
-            return Err(Error::new("bad_request", format!("the target is item {target}, but there are {len} items")));
-        }
+        self.check_target(settings.target)?;
         if let Some(item) = settings.removed.iter().find(|item| *item >= len) {
             return Err(Error::new("bad_request", format!("item {item} cannot be removed: there are {len} items")));
+        }
+        if settings.facts.iter().map(|fact| fact.len() + 1).sum::<usize>() > MAX_FACT_BYTES {
+            let problem = Diagnostic::new("limit", format!("a session's facts are at most {MAX_FACT_BYTES} bytes"));
+            return Err(problem.hint("put more in a rule file, or in the items").into());
         }
         if !settings.removed.is_empty() && !world.program().is_read(contract.removed.0) {
             return Err(Error::new("unsupported", "this domain's rules do not read `removed`"));

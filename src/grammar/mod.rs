@@ -5,6 +5,8 @@ mod machine;
 mod openings;
 mod spelling;
 mod syntax;
+mod trace;
+mod usage;
 mod vocabulary;
 
 use std::io;
@@ -13,11 +15,13 @@ use indexmap::IndexMap;
 
 pub use machine::{MAX_CALLS, Node};
 pub use spelling::{Near, Spelling};
+pub use trace::{Stop, Stretch};
 
 use crate::term::words::{Piece, normalise, pieces};
-use crate::term::{Diagnostic, Error, Result, Span};
+use crate::term::{Diagnostic, Error, Result};
 use machine::Machine;
 use openings::Openings;
+use syntax::Definition;
 use vocabulary::Vocabulary;
 
 /// How much of an utterance is read, in bytes.
@@ -29,7 +33,7 @@ pub const MAX_TOKENS: usize = 400;
 pub struct Grammar {
     machine: Machine,
     vocabulary: Vocabulary,
-    names: Vec<Span>,
+    rules: Vec<Definition>,
     current: IndexMap<String, usize>,
     openings: Openings,
 }
@@ -73,13 +77,12 @@ impl Grammar {
         problems.extend(openings.endless_loops(&rules));
         Error::unless_empty(problems)?;
         let machine = Machine::new(&rules, &openings);
-        let names = rules.into_iter().map(|rule| rule.name).collect();
-        Ok(Grammar { machine, vocabulary, names, current, openings })
+        Ok(Grammar { machine, vocabulary, rules, current, openings })
     }
 
     /// The name of a [`Node`]'s rule.
     pub fn rule_name(&self, rule: usize) -> &str {
-        self.names[rule].text()
+        self.rules[rule].name.text()
     }
 
     /// An index of this grammar's words and a `lexicon`. `ordinary` words are never respelt, nor respelt to.
@@ -93,6 +96,15 @@ impl Grammar {
 
     /// Finds the fragments of a text that each start rule matches. Only a bad start rule is an error.
     pub fn parse<'a>(&self, text: &str, starts: &[&str], spelling: &'a Spelling) -> Result<Parse<'a>> {
+        let (mut parse, codes) = self.read(text, spelling);
+        for start in starts {
+            parse.cut_short |= !self.machine.scan(self.start_rule(start)?, &codes, &mut parse.nodes);
+        }
+        Ok(parse)
+    }
+
+    /// The tokens of a text, and the code of each.
+    fn read<'a>(&self, text: &str, spelling: &'a Spelling) -> (Parse<'a>, String) {
         let plain = normalise(&text[..text.floor_char_boundary(MAX_BYTES)]);
         let (mut pieces, mut codes, mut parse) = (pieces(&plain), String::new(), Parse::default());
         for (piece, written) in pieces.by_ref().take(MAX_TOKENS) {
@@ -108,10 +120,7 @@ impl Grammar {
             });
         }
         parse.cut_short = text.len() > MAX_BYTES || pieces.next().is_some();
-        for start in starts {
-            parse.cut_short |= !self.machine.scan(self.start_rule(start)?, &codes, &mut parse.nodes);
-        }
-        Ok(parse)
+        (parse, codes)
     }
 
     fn start_rule(&self, name: &str) -> Result<usize, Diagnostic> {
@@ -120,7 +129,7 @@ impl Grammar {
                 .suggest(name, self.current.keys().map(String::as_str))),
             Some(rule) if self.openings.0[*rule].empty => {
                 Err(Diagnostic::new("endless", format!("the start rule `{name}` can match no words"))
-                    .at(&self.names[*rule])
+                    .at(&self.rules[*rule].name)
                     .hint("a start rule is matched again and again, so it must take at least one word"))
             }
             Some(rule) => Ok(*rule),

@@ -88,7 +88,7 @@ impl Openings {
     }
 
     /// Shows each part to `see`, with whether it can be reached before a word is taken.
-    fn visit(&self, expr: &Expr, mut first: bool, see: &mut impl FnMut(&Expr, bool)) {
+    pub fn visit(&self, expr: &Expr, mut first: bool, see: &mut impl FnMut(&Expr, bool)) {
         see(expr, first);
         match expr {
             Expr::Sequence(parts) => {

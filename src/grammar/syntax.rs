@@ -53,6 +53,8 @@ pub enum Leaves {
 #[derive(Debug)]
 pub struct Definition {
     pub name: Span,
+    /// The whole definition.
+    pub text: Span,
     pub leaves: Leaves,
     pub body: Expr,
 }
@@ -91,7 +93,12 @@ impl Reader {
             _ => Leaves::Tree,
         };
         let name = span(source, &part(Rule::identifier)?);
-        Some(Definition { name, leaves, body: self.expression(source, part(Rule::expression)?, 0) })
+        Some(Definition {
+            name,
+            text: span(source, &rule),
+            leaves,
+            body: self.expression(source, part(Rule::expression)?, 0),
+        })
     }
 
     fn expression(&mut self, source: &Arc<Source>, expression: Pair<Rule>, depth: usize) -> Expr {

@@ -41,6 +41,12 @@ impl Vocabulary {
         self.codes.get(text).or_else(|| self.without_apostrophes.get(text)).copied()
     }
 
+    /// The pieces that these codes stand for, with spaces between.
+    pub fn spell(&self, codes: &str) -> String {
+        let piece = |code| self.codes.iter().find(|(_, own)| **own == code).map(|(text, _)| text.as_str());
+        Vec::from_iter(codes.chars().filter_map(piece)).join(" ")
+    }
+
     /// The words, without numbers and signs.
     pub fn words(&self) -> impl Iterator<Item = &str> {
         self.codes.iter().filter(|(_, code)| **code < NUMBER.0).map(|(word, _)| word.as_str())

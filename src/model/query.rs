@@ -73,9 +73,14 @@ impl Query {
         let query = Query::new(definition, context, terms)?;
         let rows = Buffer::borrow(|buffer| {
             query.set_up(buffer);
-            query.run(context.params, buffer).then(|| query.rows(buffer, terms))
+            query.run(context.params, buffer).then(|| query.rows(buffer, terms, context.budget.facts.left()))
         });
-        rows.ok_or_else(|| Query::explain(definition, context, terms))
+        let rows = rows.ok_or_else(|| Query::explain(definition, context, terms))?;
+        if context.budget.facts.take(rows.len()) {
+            return Ok(rows);
+        }
+        let title = format!("the limit of {} facts is reached in this query's rows", context.budget.limits.facts);
+        Err(Diagnostic::new("limit", title).at(&definition.span).hint("keep the likeliest with top(K, …)"))?
     }
 
     fn ground(definition: &Definition, grounder: &mut Grounder) -> Grounded<Query> {
@@ -160,8 +165,8 @@ impl Query {
         (0..cells(&self.outer) as usize).filter(|cell| self.is_wanted.at(*cell) == Some(Value::TRUE))
     }
 
-    /// The answer as a relation, after a run.
-    pub fn rows(&self, buffer: &Buffer, terms: &Terms) -> Relation {
+    /// The answer as a relation, after a run. It stops once it has too many rows.
+    fn rows(&self, buffer: &Buffer, terms: &Terms, most_rows: usize) -> Relation {
         let (table, starts) = (self.tape.result(0, buffer), positions(&self.table_axes, &self.outer));
         let offsets = match &self.outcome {
             Outcome::Distribution { axes, .. } => positions(&self.table_axes, axes),
@@ -170,6 +175,9 @@ impl Query {
         let mut rows = Relation::new(self.arity);
         let (mut row, mut chances) = (vec![], vec![]);
         for cell in self.cells() {
+            if rows.len() > most_rows {
+                break;
+            }
             let mut add = |last: &[Option<Value>]| {
                 row.clear();
                 row.extend(self.arguments.iter().map(|column| column.at(cell)).chain(last.iter().copied()).flatten());

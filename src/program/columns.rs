@@ -44,7 +44,7 @@ fn find_column(name: &str, columns: &Relation, terms: &Terms) -> Result<Value, D
 }
 
 impl World {
-    /// Gives a table to a program that was loaded with [`Program::table_inputs`]. A column that the program names must
+    /// Gives a table to a program that was loaded with [`Loader::table`](super::Loader::table). A column that the program names must
     /// be there.
     pub fn set_table(&mut self, rows: &(impl Rows + ?Sized)) -> Result<Gaps> {
         self.set_table_for(rows, None)

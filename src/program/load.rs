@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
+use super::Loader;
 use super::models::{Linked, params_beside};
 use crate::model::{ModelFiles, Params, StoredParams};
 use crate::rules::{Include, RelationId, RuleFiles, Rules};
@@ -22,18 +23,17 @@ pub struct Program {
     pub(crate) params: Params,
     pub(super) terms: Arc<Terms>,
     pub(super) files: Vec<String>,
+    /// Each params file with each name that it stores.
+    pub(super) stored_names: Vec<(String, String)>,
 }
 
 impl Program {
-    /// Loads `entries` and what they include, each once, through `read`. An included path is relative to the folder
-    /// of the file that names it. `NAME.model` brings in `NAME.params.json` if that exists, and a params file among
-    /// the entries overrides it. `inputs` are the relations that the host will set.
-    pub fn load(
+    pub(super) fn read(
         entries: &[impl AsRef<str>],
-        inputs: &[Signature],
-        read: &dyn Fn(&str) -> io::Result<String>,
+        Loader { read, inputs, functions }: &Loader,
     ) -> Result<Arc<Program>> {
-        let (mut terms, mut files, mut problems) = (Terms::default(), RuleFiles::default(), vec![]);
+        let mut terms = Terms::with_host_functions(functions.clone());
+        let (mut files, mut problems) = (RuleFiles::default(), vec![]);
         let mut waiting: VecDeque<(String, Option<Span>)> =
             entries.iter().map(|path| (Source::new("", "").beside(path.as_ref()), None)).collect();
         let (mut seen, mut models, mut stored) = (IndexSet::new(), ModelFiles::default(), vec![]);
@@ -78,24 +78,24 @@ impl Program {
         }
         Error::unless_empty(problems)?;
         let (rules, linked) = Linked::compile(files, models, inputs, &mut terms)?;
-        let mut params = Params::new(&linked.models.params);
+        let (mut params, mut stored_names) = (Params::new(&linked.models.params), vec![]);
         for (path, text) in stored {
-            params.load(&linked.models.params, &StoredParams::parse(&path, &text)?, &path, &mut terms)?;
+            let values = StoredParams::parse(&path, &text)?;
+            params.load(&linked.models.params, &values, &path, &mut terms)?;
+            stored_names.extend(values.params.into_keys().map(|name| (path.clone(), name)));
             seen.insert(path);
         }
         let (rules, linked, files) = (Arc::new(rules), Arc::new(linked), seen.into_iter().collect());
-        Ok(Arc::new(Program { rules, linked, params, terms: Arc::new(terms), files }))
+        Ok(Arc::new(Program { rules, linked, params, terms: Arc::new(terms), files, stored_names }))
     }
 
     /// A program of one file. The extension of `name` says which language it is in.
     pub fn from_text(name: &str, text: &str) -> Result<Arc<Program>> {
-        Program::load(&[name], &[], &|path| {
-            if path == name { Ok(text.into()) } else { Err(io::ErrorKind::NotFound.into()) }
-        })
+        Loader::texts(&[(name, text)]).program(&[name])
     }
 
     /// The relations that hold a table: `row/1`, `field/3` and `column/2`. A program with a `fit` block has them anyway.
-    pub fn table_inputs() -> [Signature; 3] {
+    pub(super) fn table_inputs() -> [Signature; 3] {
         [("row", 1), ("field", 3), ("column", 2)].map(|(name, arity)| Signature::new(name, arity))
     }
 
@@ -112,6 +112,16 @@ impl Program {
     /// Every relation.
     pub fn relations(&self) -> impl Iterator<Item = (RelationId, &Signature)> {
         self.rules.relations()
+    }
+
+    /// A query in full: a relation's bare name, or `name/2`, stands for all of its rows.
+    pub(crate) fn spell_out(&self, query: &str) -> String {
+        let wanted = query.trim().trim_end_matches('.');
+        let relations = self.relations().map(|(_, signature)| signature);
+        let named = relations.filter(|signature| signature.name == wanted || signature.to_string() == wanted);
+        let Some(signature) = named.min_by_key(|signature| signature.arity) else { return query.to_string() };
+        let variables = (0..signature.arity).map(|at| ('A'..='Z').nth(at).map_or(format!("V{at}"), String::from));
+        format!("{}({})", signature.name, Vec::from_iter(variables).join(", "))
     }
 
     /// Whether anything is derived from this relation.

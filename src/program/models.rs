@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Program;
 use crate::model::{Body, Context, Definition, ModelFiles, Models, Params, Query, StoredParams};
 use crate::rules::{External, RelationId, RuleFiles, Rules};
-use crate::term::{Diagnostic, Error, Relation, Result, Signature, Terms, Value};
+use crate::term::{Budget, Diagnostic, Error, Relation, Result, Signature, Terms, Value};
 
 /// Checked models, with the rules' name for each relation that they can read.
 #[derive(Debug)]
@@ -54,6 +54,7 @@ impl Linked {
         params: &Params,
         known: &[Option<Arc<Relation>>],
         terms: &mut Terms,
+        budget: &Budget,
     ) -> Result<Relation> {
         let Some((definition, _)) = self.models.queries.get(index) else {
             let names: Vec<Value> = self.models.params.iter().map(|param| terms.symbol(&param.name)).collect();
@@ -61,7 +62,8 @@ impl Linked {
             return Ok(Relation::from_rows(2, keys));
         };
         let relation = &|id: usize| known[self.ids[id].index()].clone().expect("what a query reads comes first");
-        Query::answer(&self.models.definitions[*definition], &Context { models: &self.models, params, relation }, terms)
+        let context = Context { models: &self.models, params, relation, budget };
+        Query::answer(&self.models.definitions[*definition], &context, terms)
     }
 
     pub fn query(&self, name: &str) -> Option<&Definition> {

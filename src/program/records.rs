@@ -3,9 +3,20 @@
 use indexmap::IndexSet;
 use serde_json::Value as Json;
 
-use crate::term::{Diagnostic, Relation, Result, Terms, Value, View};
+use crate::term::{Diagnostic, Relation, Result, Terms, Value};
 
 pub(super) const OBJECT_HINT: &str = r#"write each as {"name": "lamp", "room": "hall"}"#;
+
+/// The most cells in a table. Each takes about 200 bytes once a domain has indexed it.
+const MAX_CELLS: usize = 10_000_000;
+
+pub(super) fn check_cells(cells: usize) -> Result<(), Diagnostic> {
+    if cells <= MAX_CELLS {
+        return Ok(());
+    }
+    let problem = Diagnostic::new("limit", format!("this table has more than {MAX_CELLS} cells"));
+    Err(problem.hint("leave out the columns or rows that are not needed"))
+}
 
 /// Rows as relations.
 #[derive(Clone, Debug)]
@@ -48,6 +59,9 @@ impl Records {
         terms: &mut Terms,
         read: impl Fn(&str, &str, &mut Terms) -> Option<Value>,
     ) -> Result<Records> {
+        let mut cells = 0;
+        rows.iter().for_each(|row| each_leaf("", row, &mut |_, _| cells += 1));
+        check_cells(cells.max(rows.len()))?;
         let (mut records, mut names) = (Records::new(rows.len()), IndexSet::new());
         for (at, row) in rows.iter().enumerate() {
             if !row.is_object() {
@@ -96,15 +110,5 @@ pub(super) fn each_leaf<'a>(name: &str, json: &'a Json, visit: &mut impl FnMut(&
         }
         Json::Array(members) => members.iter().for_each(|member| each_leaf(name, member, visit)),
         leaf => visit(name, leaf),
-    }
-}
-
-/// The inverse of reading a field. A term or set becomes its text.
-pub fn to_json(value: Value, terms: &Terms) -> Json {
-    match terms.view(value) {
-        View::Number(number) if number as i64 as f64 == number && number.abs() < 1e18 => Json::from(number as i64),
-        View::Number(number) => Json::from(number),
-        _ if value.as_operand().is_some() => Json::Bool(value == Value::TRUE),
-        _ => Json::String(terms.plain(value)),
     }
 }

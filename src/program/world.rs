@@ -4,8 +4,11 @@ use std::sync::Arc;
 
 use super::{Prepared, Program};
 use crate::model::{Context, Definition, Objective, Params, Query, StoredParams, parse_expression};
-use crate::rules::{Answer, Database, Engine, Limits, Proof, RelationId};
-use crate::term::{Diagnostic, Error, Relation, Result, Source, Terms, Value};
+use crate::rules::{Answer, Database, Engine, Proof, RelationId};
+use crate::term::{Budget, Diagnostic, Error, Limits, Relation, Result, Source, Terms, Value};
+
+/// The longest query, pattern or term.
+const MAX_QUERY_BYTES: usize = 100_000;
 
 /// What a program knows, given what the host has told it. Relations are derived when they are asked for.
 #[derive(Clone, Debug)]
@@ -80,7 +83,7 @@ impl World {
         self.terms = Terms::above(&Arc::new(std::mem::take(&mut self.terms)));
     }
 
-    /// Sets how much deriving a relation may take from now on.
+    /// Sets how much each call may take from now on.
     pub fn limit(&mut self, limits: Limits) {
         self.database.limits = limits;
     }
@@ -93,12 +96,15 @@ impl World {
 
     /// Reads one value, as [`Terms::show`] writes it: `ask("tea",2)`.
     pub fn term(&mut self, text: &str) -> Result<Value> {
+        check_length(text)?;
         self.with_engine(|engine| engine.term(text))
     }
 
     /// Answers a query, which is the body of a rule, `committed(Who, X), X != a`, or an expression of the model
     /// language, `speaker(2)`. An expression's answer has the column `value`, and for a distribution also `p`.
+    /// A relation's bare name, or `name/2`, stands for all of its rows.
     pub fn query(&mut self, text: &str) -> Result<Answer> {
+        let text = &self.program.spell_out(check_length(text)?);
         // This is checked first, since the rules would take any unknown name in it for a symbol.
         let expression = self.expression(text);
         let refusal = match self.with_engine(|engine| engine.query(text)) {
@@ -148,24 +154,40 @@ impl World {
         params: &Params,
         ground: impl FnOnce(&Definition, &Context, &mut Terms) -> Result<T>,
     ) -> Result<T> {
-        let linked = self.program.linked.clone();
+        let (linked, budget) = (self.program.linked.clone(), &self.database.budget());
         let mut relations = vec![None; linked.ids.len()];
         for id in linked.models.uses(definition).relations {
-            relations[id] = Some(self.get(linked.ids[id])?);
+            relations[id] = Some(self.within(budget, |engine| engine.get(linked.ids[id]).cloned())?);
         }
         let relation = &|id: usize| relations[id].clone().expect("it has just been derived");
-        ground(definition, &Context { models: &linked.models, params, relation }, &mut self.terms)
+        ground(definition, &Context { models: &linked.models, params, relation, budget }, &mut self.terms)
     }
 
     /// Proves a fact, or the first few that match a pattern. There are none if nothing matches.
     pub fn why(&mut self, text: &str) -> Result<Vec<Proof>> {
+        let text = &self.program.spell_out(check_length(text)?);
         self.with_engine(|engine| engine.why(text))
     }
 
+    /// Says why no fact matches a pattern: how far each rule gets. There is no account if one does match.
+    pub fn why_not(&mut self, text: &str) -> Result<Vec<Proof>> {
+        let text = &self.program.spell_out(check_length(text)?);
+        self.with_engine(|engine| engine.why_not(text))
+    }
+
     fn with_engine<T>(&mut self, run: impl FnOnce(&mut Engine) -> T) -> T {
+        self.within(&self.database.budget(), run)
+    }
+
+    fn within<T>(&mut self, budget: &Budget, run: impl FnOnce(&mut Engine) -> T) -> T {
         let World { program, terms, database } = self;
         let externals =
-            &mut |index, known: &_, terms: &mut _| program.linked.compute(index, &program.params, known, terms);
-        run(&mut Engine { rules: &program.rules, database, terms, externals })
+            &mut |index, known: &_, terms: &mut _| program.linked.compute(index, &program.params, known, terms, budget);
+        run(&mut Engine { rules: &program.rules, database, terms, externals, budget })
     }
+}
+
+fn check_length(text: &str) -> Result<&str> {
+    let too_long = || Error::new("limit", format!("a query or a term is at most {MAX_QUERY_BYTES} bytes"));
+    if text.len() <= MAX_QUERY_BYTES { Ok(text) } else { Err(too_long()) }
 }

@@ -6,25 +6,7 @@ use smallvec::SmallVec;
 
 use super::strata::Rule;
 use super::{RelationId, Rules};
-use crate::term::{Relation, Result, Terms};
-
-/// How much deriving one relation, or the relations of one recursion, may take.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Limits {
-    /// Facts derived.
-    pub facts: usize,
-    /// Rows tried, and parts of terms made.
-    pub steps: usize,
-    /// Rounds of a recursion.
-    pub rounds: usize,
-}
-
-impl Limits {
-    /// For whole programs and tables. It is the default.
-    pub const BATCH: Limits = Limits { facts: 20_000_000, steps: 1_000_000_000, rounds: 1_000_000 };
-    /// For the turns of a conversation, where someone is waiting.
-    pub const TURN: Limits = Limits { facts: 2_000_000, steps: 50_000_000, rounds: 100_000 };
-}
+use crate::term::{Budget, Limits, Relation, Result, Terms};
 
 /// The relations of one [`Rules`]: what the host has given, and what has been derived so far. Clones share rows.
 ///
@@ -35,6 +17,8 @@ pub struct Database {
     pub(super) known: Vec<Option<Arc<Relation>>>,
     /// By the index of each external: how it was last computed.
     computed: Vec<Option<Arc<Computed>>>,
+    /// How many facts are written or given.
+    input: usize,
     /// When to give up.
     pub limits: Limits,
 }
@@ -54,7 +38,13 @@ impl Database {
     /// A database with nothing given or derived.
     pub fn new(rules: &Rules) -> Database {
         let nothing = vec![None; rules.definitions.len()];
-        Database { given: nothing.clone(), known: nothing, computed: vec![], limits: Limits::BATCH }
+        let input = rules.definitions.iter().map(|definition| definition.facts.len()).sum();
+        Database { given: nothing.clone(), known: nothing, computed: vec![], input, limits: Limits::BATCH }
+    }
+
+    /// What one call may spend.
+    pub fn budget(&self) -> Budget {
+        Budget::new(self.limits, self.input)
     }
 
     /// Replaces the rows that the host gives for a relation, and forgets what was derived from the old ones.
@@ -64,6 +54,7 @@ impl Database {
         if self.given[id.index()].as_ref().map_or(rows.is_empty(), |old| same(old, &rows)) {
             return;
         }
+        self.input = self.input + rows.len() - self.given[id.index()].as_ref().map_or(0, |old| old.len());
         self.given[id.index()] = (!rows.is_empty()).then_some(rows);
         self.invalidate(rules, id);
     }
@@ -100,6 +91,8 @@ pub struct Engine<'a> {
     pub terms: &'a mut Terms,
     /// Computes the external relations.
     pub externals: &'a mut Compute<'a>,
+    /// Pays for all that this engine does.
+    pub budget: &'a Budget,
 }
 
 impl Engine<'_> {

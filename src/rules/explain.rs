@@ -9,9 +9,9 @@ use std::fmt;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::clause::{Clause, Expr, Literal, Test};
-use super::join::{self, Growing, Stop};
+use super::join::{self, Growing};
 use super::plan::plan;
-use super::{Engine, Limits, RelationId};
+use super::{Engine, RelationId};
 use crate::term::{Comparison, Diagnostic, Relation, Result, Span, Value};
 
 /// A proof stops unfolding once it has this many claims.
@@ -19,7 +19,7 @@ const MAX_CLAIMS: usize = 200;
 /// A pattern is explained for this many of the facts that match it.
 const MAX_PROOFS: usize = 10;
 
-/// Why a fact holds: a tree of claims, each followed by those that it rests on.
+/// Why a fact holds, or does not: a tree of claims, each followed by those that it rests on.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Proof {
     /// The fact itself comes first.
@@ -33,11 +33,11 @@ pub struct Claim {
     pub depth: usize,
     /// A fact, or a condition with the values of its variables filled in.
     pub text: String,
-    /// Why it holds.
+    /// Why it holds, or that it does not.
     pub reason: Reason,
 }
 
-/// Why a claim holds.
+/// What stands behind a claim.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Reason {
     /// It is written here.
@@ -54,6 +54,10 @@ pub enum Reason {
     Above,
     /// The proof is too long to go on.
     Omitted,
+    /// It does not hold. The text says more, or is empty.
+    Missing(String),
+    /// It is the head of this rule, which gets as far as the claims beneath.
+    Tried(Span),
 }
 
 impl fmt::Display for Proof {
@@ -68,6 +72,9 @@ impl fmt::Display for Proof {
                 Reason::Checked => writeln!(f),
                 Reason::Above => writeln!(f, "  % as above"),
                 Reason::Omitted => writeln!(f, "  % and so on"),
+                Reason::Missing(detail) if detail.is_empty() => writeln!(f, "  % does not hold"),
+                Reason::Missing(detail) => writeln!(f, "  % does not hold: {detail}"),
+                Reason::Tried(span) => writeln!(f, "  % the rule at {span}"),
             }?;
         }
         Ok(())
@@ -89,21 +96,26 @@ impl Engine<'_> {
     /// Proves the first few facts that match a pattern, such as `path(a, _)`. There are none if nothing matches.
     pub fn why(&mut self, pattern: &str) -> Result<Vec<Proof>> {
         let (mut facts, mut histories) = (vec![], FxHashMap::default());
-        for mut clause in self.read_query(pattern)? {
-            let Some(Literal { test: Test::Atom(id, arguments), negated: false, .. }) =
-                clause.body.iter().find(|literal| literal.written).cloned()
-            else {
-                let problem = Diagnostic::new("syntax", "only a fact can be explained").at(&clause.span);
-                return Err(problem.hint("name a relation, as in `path(a, _)`").into());
-            };
-            let found = Relation::new(arguments.len());
-            clause.head = arguments;
+        for (id, clause) in self.read_patterns(pattern)? {
+            let found = Relation::new(clause.head.len());
             let found = self.solve(clause, found)?;
             facts.extend(
                 found.sorted(self.terms).into_iter().take(MAX_PROOFS).map(|row| Premise::Fact(id, row.to_vec())),
             );
         }
         facts.into_iter().take(MAX_PROOFS).map(|fact| self.prove(fact, &mut histories)).collect()
+    }
+
+    /// For each alternative of a pattern: its relation, and a clause that finds its rows.
+    pub(super) fn read_patterns(&mut self, pattern: &str) -> Result<Vec<(RelationId, Clause)>> {
+        let read = |clause: Clause| match clause.body.iter().find(|literal| literal.written).cloned() {
+            Some(Literal { test: Test::Atom(id, head), negated: false, .. }) => Ok((id, Clause { head, ..clause })),
+            _ => {
+                let problem = Diagnostic::new("syntax", "only a fact can be explained").at(&clause.span);
+                Err(problem.hint("name a relation, as in `path(a, _)`").into())
+            }
+        };
+        self.read_query(pattern)?.into_iter().map(read).collect()
     }
 
     fn prove(&mut self, goal: Premise, histories: &mut FxHashMap<usize, History>) -> Result<Proof> {
@@ -177,12 +189,11 @@ impl Engine<'_> {
                 span: span.clone(),
             }));
             let plan = plan(&search, &stratum.members, None)?;
-            // With room for no fact, the join stops at the first.
-            let mut left = Limits { facts: 0, ..self.database.limits };
             members.push(Growing::new(Relation::new(slots.len())));
-            let outcome = join::run(&plan, &self.database.known, members, stratum.members.len(), self.terms, &mut left);
+            let target = stratum.members.len();
+            let is_found = join::first(&plan, &self.database.known, members, target, self.terms, self.budget);
             let found = members.pop().expect("it was just pushed").relation;
-            if outcome == Err(Stop::Facts) && !found.is_empty() {
+            if is_found {
                 let values = slots.into_iter().zip(found.row(0).iter().copied()).collect();
                 return Ok((span.clone(), self.premises(&rule.clause, &values)));
             }
@@ -201,7 +212,7 @@ impl Engine<'_> {
         clause.body.iter().filter(|literal| literal.written).map(premise).collect()
     }
 
-    fn instance(&mut self, pattern: &Expr, values: &FxHashMap<usize, Value>) -> Value {
+    pub(super) fn instance(&mut self, pattern: &Expr, values: &FxHashMap<usize, Value>) -> Value {
         match pattern {
             Expr::Constant(value) => *value,
             Expr::Variable(slot) => values[slot],
@@ -214,7 +225,7 @@ impl Engine<'_> {
     }
 
     /// The text of a condition on one line, with values in place of its variables.
-    fn filled_in(&self, condition: &Span, clause: &Clause, values: &FxHashMap<usize, Value>) -> String {
+    pub(super) fn filled_in(&self, condition: &Span, clause: &Clause, values: &FxHashMap<usize, Value>) -> String {
         let inside = clause.mentions.iter().filter(|(_, span)| condition.range.contains(&span.range.start));
         let mut holes =
             Vec::from_iter(inside.filter_map(|(slot, span)| Some((span.range.clone(), *values.get(slot)?))));

@@ -2,11 +2,11 @@
 
 use smallvec::SmallVec;
 
+use super::Engine;
 use super::join::{self, Growing, Stop};
 use super::plan::Plan;
 use super::strata::{Rule, Stratum};
-use super::{Engine, Limits};
-use crate::term::{Diagnostic, Error, MAX_TERM_DEPTH, MAX_TERM_SIZE, Relation, Result, Span};
+use crate::term::{Diagnostic, Error, Limits, MAX_TERM_DEPTH, MAX_TERM_SIZE, Relation, Result, Span};
 
 impl Engine<'_> {
     /// The rules of a stratum that might derive something. What they read is made ready.
@@ -37,17 +37,17 @@ impl Engine<'_> {
                 Relation::clone(&self.seed(*id))
             }));
         }
-        let mut left = self.database.limits;
         for round in 0.. {
             watch(&growing);
+            self.budget.steps.take(rules.len() + growing.len());
             let mut ran = false;
             for rule in rules {
                 for (member, plan) in &rule.plans {
                     if member.map_or(round == 0, |member| !growing[member].new.is_empty()) {
-                        if round > left.rounds {
-                            return Err(stopped(Stop::Rounds, self.database.limits, &rule.clause.span));
+                        if round > self.budget.limits.rounds {
+                            return Err(stopped(Stop::Rounds, self.budget.limits, &rule.clause.span));
                         }
-                        self.join(plan, &mut growing, rule.target, &mut left, &rule.clause.span)?;
+                        self.join(plan, &mut growing, rule.target, &rule.clause.span)?;
                         ran = true;
                     }
                 }
@@ -61,25 +61,18 @@ impl Engine<'_> {
     }
 
     /// Runs the plan of the rule at `span`.
-    pub(super) fn join(
-        &mut self,
-        plan: &Plan,
-        growing: &mut [Growing],
-        target: usize,
-        left: &mut Limits,
-        span: &Span,
-    ) -> Result<()> {
-        join::run(plan, &self.database.known, growing, target, self.terms, left)
-            .map_err(|stop| stopped(stop, self.database.limits, span))
+    pub(super) fn join(&mut self, plan: &Plan, growing: &mut [Growing], target: usize, span: &Span) -> Result<()> {
+        join::run(plan, &self.database.known, growing, target, self.terms, self.budget)
+            .map_err(|stop| stopped(stop, self.budget.limits, span))
     }
 }
 
-fn stopped(stop: Stop, Limits { facts, steps, rounds }: Limits, rule: &Span) -> Error {
+fn stopped(stop: Stop, Limits { facts, steps, rounds, .. }: Limits, rule: &Span) -> Error {
     let endless = "a recursion that makes new numbers or terms needs a bound, such as `N < 100`";
     let unlinked = "conditions that share no variable are tried in every combination";
     let (title, hint) = match stop {
-        Stop::Facts => (format!("this rule derives more than {facts} facts"), unlinked),
-        Stop::Steps => (format!("this rule takes more than {steps} steps"), unlinked),
+        Stop::Facts => (format!("the limit of {facts} facts is reached in this rule"), unlinked),
+        Stop::Steps => (format!("the limit of {steps} steps is reached in this rule"), unlinked),
         Stop::Rounds => (format!("this rule is still deriving facts after {rounds} rounds"), endless),
         Stop::TermSize => (
             format!("this rule makes a term more than {MAX_TERM_DEPTH} deep, or of more than {MAX_TERM_SIZE} parts"),

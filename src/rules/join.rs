@@ -6,19 +6,27 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::Limits;
 use super::clause::{self, Collection, Expr};
 use super::plan::{Gather, Pattern, Plan, Quantifier, Rows, Scan, Step};
 use super::tree::Fold;
-use crate::term::{Builtin, Index, Relation, Terms, Value, View};
+use crate::term::{Budget, Builtin, Index, Relation, Terms, Value, View};
 
 /// Up to this many rows, reading them all is quicker than building an index.
 const FEW_ROWS: usize = 8;
 /// An aggregate's result is kept for reuse if it took more steps than this.
-const WORTH_KEEPING: usize = 32;
-/// Making a term counts as one step for each of its bytes or parts, times this, so that the limit on work also
-/// bounds memory.
-const STEPS_PER_PART: usize = 4;
+const WORTH_KEEPING: usize = 128;
+
+/// What things cost in steps, where trying a row costs one. Whatever is kept costs at least one for every four bytes,
+/// so that the limit on steps also bounds memory.
+mod cost {
+    pub const JOIN: usize = 30;
+    pub const LOOKUP: usize = 3;
+    pub const OPERATION: usize = 2;
+    /// A row or a term, and each of its values.
+    pub const fn of_keeping(values: usize) -> usize {
+        16 + 3 * values
+    }
+}
 
 type Row = SmallVec<[Value; 6]>;
 
@@ -47,14 +55,38 @@ pub enum Stop {
 
 type Flow<T = ()> = Result<T, Stop>;
 
-/// Adds to `growing[target]` what the plan derives, and takes what that costs from `left`.
+/// Adds to `growing[target]` what the plan derives.
 pub fn run(
     plan: &Plan,
     done: &[Option<Arc<Relation>>],
     growing: &mut [Growing],
     target: usize,
     terms: &mut Terms,
-    left: &mut Limits,
+    budget: &Budget,
+) -> Flow {
+    run_up_to(budget.facts.left(), plan, done, growing, target, terms, budget)
+}
+
+/// Adds only the first new row, and says whether there was one within the budget.
+pub fn first(
+    plan: &Plan,
+    done: &[Option<Arc<Relation>>],
+    growing: &mut [Growing],
+    target: usize,
+    terms: &mut Terms,
+    budget: &Budget,
+) -> bool {
+    run_up_to(0, plan, done, growing, target, terms, budget) == Err(Stop::Facts)
+}
+
+fn run_up_to(
+    facts: usize,
+    plan: &Plan,
+    done: &[Option<Arc<Relation>>],
+    growing: &mut [Growing],
+    target: usize,
+    terms: &mut Terms,
+    budget: &Budget,
 ) -> Flow {
     let indexes: SmallVec<[_; 8]> = (plan.indexes.iter())
         .map(|(rows, columns)| (relation(*rows, done, growing), columns))
@@ -66,7 +98,8 @@ pub fn run(
         target,
         terms,
         indexes: &indexes,
-        left: *left,
+        facts_left: facts,
+        steps_left: budget.steps.left().saturating_sub(cost::JOIN),
         slots: smallvec![Value::FALSE; plan.slots],
         collected: vec![],
         seen: None,
@@ -74,8 +107,13 @@ pub fn run(
         overgrown: false,
     };
     let flow = join.run(&plan.steps);
-    *left = join.left;
-    if join.overgrown { Err(Stop::TermSize) } else { flow }
+    budget.facts.take(facts - join.facts_left);
+    budget.steps.take(budget.steps.left() - join.steps_left);
+    match (join.overgrown, join.steps_left) {
+        (true, _) => Err(Stop::TermSize),
+        (false, 0) => Err(Stop::Steps),
+        _ => flow,
+    }
 }
 
 #[inline]
@@ -92,7 +130,8 @@ struct Join<'a> {
     target: usize,
     terms: &'a mut Terms,
     indexes: &'a [Option<Arc<Index>>],
-    left: Limits,
+    facts_left: usize,
+    steps_left: usize,
     slots: SmallVec<[Value; 16]>,
     /// The first term of each tuple of the aggregates under way, innermost last.
     collected: Vec<Value>,
@@ -117,6 +156,7 @@ impl Join<'_> {
     #[inline(never)]
     fn compute(&mut self, steps: &[Step]) -> Flow {
         let (step, rest) = steps.split_first().expect("the last step goes no further");
+        self.pay(cost::OPERATION);
         let holds = match step {
             Step::Match(pattern, value) => self.eval(value).is_some_and(|value| self.matches(pattern, value)),
             Step::Compare(comparison, left, right, truth) => {
@@ -127,7 +167,10 @@ impl Join<'_> {
             Step::Member(pattern, collection, quantifier) => {
                 return self.member(pattern, collection, *quantifier, rest);
             }
-            Step::Collect(tuple) => return self.collect(tuple),
+            Step::Collect(tuple) => {
+                self.collect(tuple);
+                false
+            }
             Step::Scan(_) | Step::Derive(_) => true,
         };
         if holds { self.run(rest) } else { Ok(()) }
@@ -136,8 +179,10 @@ impl Join<'_> {
     #[inline]
     fn derive(&mut self, head: &[Expr]) -> Flow {
         let mut row = Row::new();
+        self.pay(cost::LOOKUP + head.len() / 2);
         if self.eval_into(head, &mut row) && self.growing[self.target].relation.insert(&row) {
-            self.left.facts = self.left.facts.checked_sub(1).ok_or(Stop::Facts)?;
+            self.pay(cost::of_keeping(head.len()));
+            self.facts_left = self.facts_left.checked_sub(1).ok_or(Stop::Facts)?;
         }
         Ok(())
     }
@@ -145,6 +190,7 @@ impl Join<'_> {
     #[inline(never)]
     fn scan(&mut self, scan: &Scan, rest: &[Step]) -> Flow {
         let mut key = Row::new();
+        self.pay(cost::LOOKUP);
         if !self.eval_into(&scan.key, &mut key) {
             return Ok(());
         }
@@ -188,7 +234,7 @@ impl Join<'_> {
         matches: impl Fn(&mut Self, T) -> bool,
     ) -> Flow {
         for candidate in candidates {
-            self.left.steps = self.left.steps.checked_sub(1).ok_or(Stop::Steps)?;
+            self.steps_left = self.steps_left.checked_sub(1).ok_or(Stop::Steps)?;
             if matches(self, candidate) {
                 match quantifier {
                     Quantifier::Each => self.run(rest)?,
@@ -225,7 +271,7 @@ impl Join<'_> {
 
     fn parts(&self, whole: Value) -> Option<&[Value]> {
         match self.terms.view(whole) {
-            View::Set(parts) | View::Compound(Value::TUPLE, parts) => Some(parts),
+            View::Set(parts) | View::Compound(_, parts) => Some(parts),
             _ => None,
         }
     }
@@ -235,20 +281,21 @@ impl Join<'_> {
         if let Some(result) = self.results.get(&key) {
             return Ok(*result);
         }
-        let (start, steps_before) = (self.collected.len(), self.left.steps);
+        let (start, steps_before) = (self.collected.len(), self.steps_left);
         let outer = std::mem::replace(&mut self.seen, gather.width.map(Relation::new));
         gather.elements.iter().try_for_each(|steps| self.run(steps))?;
         self.seen = outer;
         let result = fold(gather.fold, &mut self.collected[start..], self.terms);
         self.collected.truncate(start);
         let result = if gather.fold == Fold::Set { result.and_then(|set| self.made(set)) } else { result };
-        if steps_before - self.left.steps > WORTH_KEEPING {
+        if steps_before - self.steps_left > WORTH_KEEPING {
+            self.pay(cost::of_keeping(key.1.len() + 4));
             self.results.insert(key, result);
         }
         Ok(result)
     }
 
-    fn collect(&mut self, tuple: &[Expr]) -> Flow {
+    fn collect(&mut self, tuple: &[Expr]) {
         let mut row = Row::new();
         let is_new = |seen: &mut Relation, row: &mut Row| {
             // No term is the bare head of a tuple, so padding with it keeps tuples of different lengths apart.
@@ -257,8 +304,8 @@ impl Join<'_> {
         };
         if self.eval_into(tuple, &mut row) && self.seen.as_mut().is_none_or(|seen| is_new(seen, &mut row)) {
             self.collected.push(row[0]);
+            self.pay(if self.seen.is_some() { cost::of_keeping(row.len()) } else { cost::OPERATION });
         }
-        if self.collected.len() > Limits::BATCH.facts { Err(Stop::Facts) } else { Ok(()) }
     }
 
     #[inline]
@@ -299,28 +346,46 @@ impl Join<'_> {
 
     fn build(&mut self, expr: &Expr, parts: &[Expr]) -> Option<Value> {
         let mut values = Row::new();
-        self.eval_into(parts, &mut values).then_some(())?;
+        self.pay(cost::OPERATION);
+        (self.steps_left > 0 && self.eval_into(parts, &mut values)).then_some(())?;
         let made = match expr {
             Expr::Compound(name, _) => self.terms.compound(*name, &values),
-            Expr::Call(function @ Builtin::Symbolic(..), _) => clause::call(*function, &values, self.terms)?,
+            Expr::Call(function @ Builtin::Symbolic(..), _) => {
+                self.pay(values.iter().map(|value| length(*value, self.terms) / 4).sum());
+                clause::call(*function, &values, self.terms)?
+            }
             Expr::Call(function, _) => return clause::call(*function, &values, self.terms),
             _ => self.terms.set(values.to_vec()),
         };
         self.made(made)
     }
 
+    /// The next row to be tried finds out if this was too much.
+    #[inline]
+    fn pay(&mut self, steps: usize) {
+        self.steps_left = self.steps_left.saturating_sub(steps);
+    }
+
     /// Pays for a term, and refuses one that is too large.
     fn made(&mut self, value: Value) -> Option<Value> {
-        let size = match self.terms.view(value) {
-            View::Text(text) => text.len(),
-            View::Compound(_, parts) | View::Set(parts) => 2 * parts.len(),
+        self.pay(match self.terms.view(value) {
+            View::Text(text) => cost::of_keeping(text.len() / 4),
+            View::Compound(_, parts) | View::Set(parts) => cost::of_keeping(parts.len()),
             View::Number(_) | View::Symbol(_) => 0,
-        };
-        self.left.steps = self.left.steps.saturating_sub(size * STEPS_PER_PART);
+        });
         if !self.terms.within_limits(value) {
-            (self.overgrown, self.left.steps) = (true, 0);
+            (self.overgrown, self.steps_left) = (true, 0);
         }
         (!self.overgrown).then_some(value)
+    }
+}
+
+/// How many bytes or parts a function may have to go through.
+fn length(value: Value, terms: &Terms) -> usize {
+    match terms.view(value) {
+        View::Text(text) => text.len(),
+        View::Compound(_, parts) | View::Set(parts) => parts.len(),
+        View::Number(_) | View::Symbol(_) => 0,
     }
 }
 

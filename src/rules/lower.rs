@@ -123,6 +123,7 @@ impl<'a> Lowering<'a> {
                 Some(Test::Compare(comparison, self.expr(left, body), self.expr(right, body)))
             }
             (Kind::In, [member, whole]) => Some(Test::Member(self.pattern(member, body), self.collection(whole, body))),
+            (Kind::Call(Builtin::Symbolic(..)), _) => Some(self.is_true(node, body)),
             _ => self.atom(node, body),
         };
         self.unresolved |= test.is_none();
@@ -137,7 +138,7 @@ impl<'a> Lowering<'a> {
             Some(Builtin::Symbolic(..))
                 if self.names.find(&signature).is_none() && signature.arity > 0 && !is_relation() =>
             {
-                Some(Test::Compare(Comparison::Equal, self.expr(node, body), Expr::Constant(Value::TRUE)))
+                Some(self.is_true(node, body))
             }
             _ => {
                 let relation = self.names.resolve(&signature, &node.span, self.problems);
@@ -145,6 +146,10 @@ impl<'a> Lowering<'a> {
                 Some(Test::Atom(relation?, arguments))
             }
         }
+    }
+
+    fn is_true(&mut self, call: &'a Node, body: &mut Vec<Literal>) -> Test {
+        Test::Compare(Comparison::Equal, self.expr(call, body), Expr::Constant(Value::TRUE))
     }
 
     fn collection(&mut self, node: &'a Node, body: &mut Vec<Literal>) -> Collection {
@@ -204,7 +209,7 @@ impl<'a> Lowering<'a> {
                 Some(function) => self.call(function, node, body),
                 None => Expr::Compound(name, self.exprs(&node.parts, body)),
             },
-            Kind::Arithmetic(function) => self.call(function, node, body),
+            Kind::Call(function) => self.call(function, node, body),
             Kind::Set => Expr::Set(self.exprs(&node.parts, body)),
             Kind::Range => {
                 let range = self.collection(node, body);

@@ -5,7 +5,7 @@
 //!
 //! ```
 //! use whichone::rules::{Database, Engine, RuleFiles, Rules};
-//! use whichone::term::{Signature, Source, Terms};
+//! use whichone::term::{Budget, Limits, Signature, Source, Terms};
 //!
 //! let (mut files, mut terms) = (RuleFiles::default(), Terms::default());
 //! files.parse(&Source::new("squares.rules", "square(X * X) :- X = -2..2."), &mut terms);
@@ -13,7 +13,8 @@
 //! let square = rules.id(&Signature::new("square", 1)).unwrap();
 //!
 //! let (database, externals) = (&mut Database::new(&rules), &mut |_, _: &_, _: &mut _| unreachable!());
-//! let mut engine = Engine { rules: &rules, database, terms: &mut terms, externals };
+//! let budget = &Budget::new(Limits::BATCH, 0);
+//! let mut engine = Engine { rules: &rules, database, terms: &mut terms, externals, budget };
 //! assert_eq!(engine.get(square)?.len(), 3);
 //! # Ok::<(), whichone::term::Error>(())
 //! ```
@@ -30,10 +31,13 @@ mod parse;
 mod plan;
 mod query;
 mod strata;
+mod survey;
 mod tree;
+mod why_not;
 
 pub use compile::{External, RelationId, Rules};
-pub use database::{Compute, Database, Engine, Limits};
+pub use database::{Compute, Database, Engine};
 pub use explain::{Claim, Proof, Reason};
 pub use parse::{Include, RuleFiles};
 pub use query::Answer;
+pub(crate) use survey::{Outline, Survey};

@@ -11,7 +11,8 @@ use rustc_hash::FxBuildHasher;
 use super::facts::{self, Facts};
 use super::tree::{Fold, Kind, Node};
 use crate::term::{
-    Binary, Builtin, Comparison, Diagnostic, MAX_TERM_DEPTH, Signature, Source, Span, Terms, Unary, Value, syntax,
+    Binary, Builtin, Comparison, Diagnostic, HostFunction, MAX_TERM_DEPTH, Signature, Source, Span, Terms, Unary,
+    Value, syntax,
 };
 
 #[derive(pest_derive::Parser)]
@@ -263,13 +264,13 @@ impl Reader<'_> {
         OPERATORS
             .map_primary(|operand| self.operand(operand, depth))
             .map_prefix(|minus, operand| {
-                let (operand, kind) = (operand?, Kind::Arithmetic(Builtin::Unary(Unary::Negate)));
+                let (operand, kind) = (operand?, Kind::Call(Builtin::Unary(Unary::Negate)));
                 let span = source.span(offset + minus.as_span().start()..operand.span.range.end);
                 Ok(Node { kind, span, parts: vec![operand] })
             })
             .map_infix(|left, sign, right| {
                 let (left, right) = (left?, right?);
-                let kind = Binary::from_sign(sign.as_str()).map(Builtin::Binary).map_or(Kind::Range, Kind::Arithmetic);
+                let kind = Binary::from_sign(sign.as_str()).map(Builtin::Binary).map_or(Kind::Range, Kind::Call);
                 Ok(Node { kind, span: left.span.to(&right.span), parts: vec![left, right] })
             })
             .parse(pair.into_inner())
@@ -290,7 +291,7 @@ impl Reader<'_> {
             Rule::text => (Kind::Constant(self.terms.text(&syntax::text(&span)?)), vec![]),
             Rule::variable => (Kind::Variable, vec![]),
             Rule::wildcard => (Kind::Wildcard, vec![]),
-            Rule::absolute => (Kind::Arithmetic(Builtin::Unary(Unary::Abs)), self.terms(inner, depth)?),
+            Rule::absolute => (Kind::Call(Builtin::Unary(Unary::Abs)), self.terms(inner, depth)?),
             Rule::set => (Kind::Set, self.terms(inner.flat_map(parts), depth)?),
             Rule::brackets => (Kind::Pool, self.alternatives(Value::TUPLE, inner, &span, depth)?),
             Rule::apply => {
@@ -304,6 +305,16 @@ impl Reader<'_> {
                     }
                     some => (Kind::Pool, some),
                 }
+            }
+            Rule::host_call => {
+                let name = self.span(&inner.next().expect("it starts with a name"));
+                let call = |list| {
+                    let mut parts = self.terms(parts(list), depth)?;
+                    let (function, which) = HostFunction::resolve(&name, parts.len(), self.terms)?;
+                    parts.insert(0, Node { kind: Kind::Constant(which), parts: vec![], span: name.clone() });
+                    Ok(Node { kind: Kind::Call(function), parts, span: span.clone() })
+                };
+                (Kind::Pool, inner.map(call).collect::<Result<_, Diagnostic>>()?)
             }
             _ => {
                 let fold = match inner.next().expect("it starts with a fold").as_str() {

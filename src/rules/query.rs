@@ -111,9 +111,9 @@ impl Engine<'_> {
 
     /// Adds to `found` the heads of a safe clause that is no part of the program.
     pub(super) fn solve(&mut self, clause: Clause, found: Relation) -> Result<Relation> {
-        let (rule, mut found, mut left) = (Rule::new(clause, 0, &[]), [Growing::new(found)], self.database.limits);
+        let (rule, mut found) = (Rule::new(clause, 0, &[]), [Growing::new(found)]);
         if self.prepare(&rule)? {
-            self.join(&rule.plans[0].1, &mut found, 0, &mut left, &rule.clause.span)?;
+            self.join(&rule.plans[0].1, &mut found, 0, &rule.clause.span)?;
         }
         let [found] = found;
         Ok(found.relation)

@@ -25,7 +25,8 @@ pub enum Kind {
     /// An atom, symbol, compound term, tuple or call; where it stands decides which.
     Apply(Value),
     Set,
-    Arithmetic(Builtin),
+    /// An operator, or a function of the host.
+    Call(Builtin),
     Range,
     /// `a;b`.
     Pool,

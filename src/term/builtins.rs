@@ -193,10 +193,7 @@ fn append(v: &[Value], terms: &mut Terms) -> Option<Value> {
 
 /// A number from 0 up to 1 that depends only on how the arguments are written.
 fn random(v: &[Value], terms: &mut Terms) -> Option<Value> {
-    // FNV-1a, which unlike the standard hashers is the same on every platform and in every release.
-    let stir = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    let state = terms.show_fact("", v).bytes().fold(0xcbf2_9ce4_8422_2325, stir);
-    Value::number(ChaCha8Rng::seed_from_u64(state).random())
+    Value::number(ChaCha8Rng::seed_from_u64(terms.digest(v)).random())
 }
 
 fn combine(v: &[Value], terms: &mut Terms, keep: fn(bool, bool) -> bool) -> Option<Value> {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
-use super::Value;
+use super::{HostFunction, Value};
 
 /// How deeply a term may nest.
 pub const MAX_TERM_DEPTH: usize = 200;
@@ -60,6 +60,8 @@ pub struct Terms {
     letters: String,
     parts: Vec<Value>,
     by_hash: HashTable<(u64, Value)>,
+    /// In the lowest layer only. They go wherever values are made, since they make values.
+    functions: Vec<HostFunction>,
 }
 
 impl Default for Terms {
@@ -72,6 +74,14 @@ impl Default for Terms {
 }
 
 impl Terms {
+    pub(crate) fn with_host_functions(functions: Vec<HostFunction>) -> Terms {
+        Terms { functions, ..Terms::default() }
+    }
+
+    pub(crate) fn host_functions(&self) -> &[HostFunction] {
+        &self.layers().last().unwrap_or(self).functions
+    }
+
     /// An interner that adds to a frozen one.
     pub fn above(below: &Arc<Terms>) -> Terms {
         Terms::layer(Some(below.clone()))
@@ -79,7 +89,8 @@ impl Terms {
 
     fn layer(below: Option<Arc<Terms>>) -> Terms {
         let first_id = below.as_ref().map_or(0, |terms| terms.first_id + terms.entries.len());
-        Terms { below, first_id, entries: vec![], letters: String::new(), parts: vec![], by_hash: HashTable::new() }
+        let (entries, letters, parts, by_hash, functions) = Default::default();
+        Terms { below, first_id, entries, letters, parts, by_hash, functions }
     }
 
     /// The symbol of this name.
@@ -200,6 +211,13 @@ impl Terms {
     /// A fact as it is written in a file, without the full stop.
     pub fn show_fact(&self, relation: &str, row: &[Value]) -> String {
         if row.is_empty() { relation.to_string() } else { format!("{relation}({})", self.show_list(row)) }
+    }
+
+    /// A hash of how a row is written. It is FNV-1a, which unlike the standard hashers is the same on every platform
+    /// and in every release.
+    pub(crate) fn digest(&self, row: &[Value]) -> u64 {
+        let stir = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        self.show_fact("", row).bytes().fold(0xcbf2_9ce4_8422_2325, stir)
     }
 
     /// A value for people to read: as [`Terms::show`], but a text has no quotes.

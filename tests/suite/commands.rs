@@ -151,7 +151,7 @@ fn play_draws_scores_and_logs() {
 #[test]
 fn scenes_are_drawn_in_half_blocks_with_labels_that_stay_text() {
     let folder = cafe();
-    edit(&folder, "canvas(20, Rows)", "canvas(38, 3). shape(3, circle(2, 1.5, 1.4, rgb(9, 9, 9))). rows(Rows)");
+    edit(&folder, "canvas(20, Rows)", "canvas(38, 3). shape(3, circle(30, 1.5, 1.4, rgb(9, 9, 9))). rows(Rows)");
     let out = whichone(folder.path(), "repl cafe", ":items [{\"name\": \"茶\\u001b[2J!\"}]\n:scene\n").out;
     assert!(out.contains('▄') && out.contains('▀') && out.contains("茶 [2J!"), "{out}");
 }

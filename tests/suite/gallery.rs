@@ -1,13 +1,12 @@
 //! Each model of examples/gallery, against an answer worked out by hand or by plain arrays.
 
 use statrs::distribution::{ContinuousCDF, Normal};
-use whichone::program::{Program, World};
+use whichone::program::{Loader, World};
 
 /// Checks the one number that a query over a gallery model finds.
 #[track_caller]
 fn check(model: &str, query: &str, wanted: f64) {
-    let program =
-        Program::load(&[format!("examples/gallery/{model}.model")], &[], &|path| std::fs::read_to_string(path));
+    let program = Loader::default().program(&[format!("examples/gallery/{model}.model")]);
     let got = World::new(&program.unwrap()).query(query).unwrap().rows[0][0].as_number().unwrap();
     assert!((got - wanted).abs() < 1e-9, "{model}: {query} gives {got}, not {wanted}");
 }

@@ -7,6 +7,7 @@ mod colors;
 mod commands;
 mod discourse;
 mod dots;
+mod embedding;
 mod fitting;
 mod gallery;
 mod grammar;
@@ -28,7 +29,13 @@ mod session;
 mod sheets;
 #[cfg(feature = "cli")]
 mod study;
+mod trust;
 #[cfg(feature = "cli")]
 mod tutorial;
 #[cfg(feature = "cli")]
 mod web;
+
+/// `WHICHONE_CASES=100` runs a hundred times as many random cases.
+fn effort() -> u32 {
+    std::env::var("WHICHONE_CASES").map_or(1, |times| times.parse().unwrap())
+}

@@ -3,16 +3,18 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use whichone::program::{Program, StoredParams, World};
+use whichone::program::{Loader, Program, StoredParams, World};
 use whichone::term::{Relation, Result, Terms, Unary, Value};
 
 /// The program of a rule file and a model file.
 pub fn program(rules: &str, model: &str) -> Result<Arc<Program>> {
-    Program::load(&["test.rules", "test.model"], &[], &|path| match path {
-        "test.rules" => Ok(rules.to_string()),
-        "test.model" => Ok(model.to_string()),
-        _ => Err(std::io::ErrorKind::NotFound.into()),
-    })
+    Loader::texts(&[("test.rules", rules), ("test.model", model)]).program(&["test.rules", "test.model"])
+}
+
+/// The program of a file, whose messages name no folder.
+pub fn program_in(path: &Path) -> Result<Arc<Program>> {
+    let read = |name: &str| std::fs::read_to_string(path.with_file_name(name)).map_err(|error| error.kind().into());
+    Loader::reading(read).program(&[path.file_name().unwrap().to_str().unwrap()])
 }
 
 /// The last number in the first row of an expression's answer.
@@ -28,8 +30,7 @@ fn assert_near(got: f64, wanted: f64) {
 }
 
 fn run_file(path: &Path) -> Result<String> {
-    let read = |name: &str| std::fs::read_to_string(path.with_file_name(name)).map_err(|error| error.kind().into());
-    let program = Program::load(&[path.file_name().unwrap().to_str().unwrap()], &[], &read)?;
+    let program = program_in(path)?;
     let (mut world, mut lines) = (World::new(&program), vec![]);
     let round =
         |value: &Value| value.as_number().and_then(|x| Value::number((x * 1e6).round() / 1e6)).unwrap_or(*value);

@@ -7,9 +7,8 @@ use whichone::program::{Program, StoredParams, World};
 use crate::models::program;
 use crate::random_models::{KEYED, PARAMS, RULES, Writer, probability};
 
-/// `WHICHONE_CASES=100` runs a hundred times as many.
 fn seeds(count: u64) -> std::ops::Range<u64> {
-    0..count * std::env::var("WHICHONE_CASES").map_or(1, |times| times.parse().unwrap())
+    0..count * u64::from(crate::effort())
 }
 
 fn params([p0, p1, w0, w1, w2]: [f64; 5]) -> StoredParams {

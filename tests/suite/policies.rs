@@ -5,7 +5,7 @@ use std::fs;
 use insta::assert_snapshot;
 use serde_json::json;
 use tempfile::TempDir;
-use whichone::Domain;
+use whichone::Loader;
 use whichone::dialogue::StoredPolicies;
 use whichone::learn::{Estimate, Score, Simulation, TrainOptions, train};
 
@@ -42,7 +42,7 @@ fn exact_values() -> Vec<[f64; 2]> {
 #[test]
 fn training_reaches_the_optimum_of_a_problem_that_can_be_solved() {
     let read = |path: &str| Ok(if path == "a.pest" { "s = { WORD }" } else { WITNESS }.to_string());
-    let domain = Domain::from_files(&["a.pest", "a.rules"], &read).unwrap_or_else(|error| panic!("{error}"));
+    let domain = Loader::reading(read).domain(&["a.pest", "a.rules"]).unwrap_or_else(|error| panic!("{error}"));
     let table = domain.with_items([json!({}), json!({})]).unwrap();
     let simulation = Simulation {
         domain: &domain,
@@ -69,9 +69,9 @@ fn training_reaches_the_optimum_of_a_problem_that_can_be_solved() {
     }
 
     let fresh = Simulation { domain: &domain, table: Some(&table), rounds: 1000, seed: 2, ..simulation };
-    let Score { reward, success, .. } = Score::of(fresh.play(Some("wald"), &|| ()).unwrap().iter()).unwrap();
+    let Score { reward, success, .. } = Score::of(&fresh.play(Some("wald"), &|| ()).unwrap());
     let holds = |Estimate { interval: [low, high], .. }, truth| low < truth && truth < high;
-    assert!(holds(reward, exact[0][0]) && holds(success, 0.9), "{reward:?} {success:?}");
+    assert!(holds(reward.unwrap(), exact[0][0]) && holds(success.unwrap(), 0.9), "{reward:?} {success:?}");
 }
 
 #[test]
@@ -185,12 +185,12 @@ fn self_play_passes_only_text() {
         next(is(N), 0) :- target(X), field(X, "n", N).  say(is(N), N) :- given(is(N)).
         next(stop, 0) :- not target(_).  ends(stop, selected).  selects(stop, X) :- move(_, is(N)), field(X, "n", N)."#;
     let read = |path: &str| Ok(if path == "a.pest" { "s = { WORD }" } else { rules }.to_string());
-    let domain = Domain::from_files(&["a.pest", "a.rules"], &read).unwrap_or_else(|error| panic!("{error}"));
+    let domain = Loader::reading(read).domain(&["a.pest", "a.rules"]).unwrap_or_else(|error| panic!("{error}"));
     let simulation =
         Simulation { domain: &domain, episodes: &[], table: None, rounds: 20, partner: None, facts: &[], seed: 0 };
     let played = simulation.play_itself(None, &|| ()).unwrap();
-    assert!(played.iter().any(|round| round.success) && !played.iter().all(|round| round.success));
+    assert!([true, false].iter().all(|won| played.iter().any(|round| round.episode.success == Some(*won))));
     for round in played {
-        assert_eq!(round.success, matches!(round.episode.turns[0].text.as_deref(), Some("2" | "3")));
+        assert_eq!(round.episode.success, Some(matches!(round.episode.turns[0].text.as_deref(), Some("2" | "3"))));
     }
 }

@@ -8,8 +8,8 @@ use whichone::rules::{Database, Engine, External, RuleFiles, Rules};
 use whichone::term::{Relation, Result, Signature, Source, Terms, Value};
 
 /// A world for the text of one rule file.
-pub fn world(rules: &str, inputs: &[Signature]) -> Result<World> {
-    Ok(World::new(&Program::load(&["test.rules"], inputs, &|_| Ok(rules.to_string()))?))
+pub fn world(rules: &str) -> Result<World> {
+    Ok(World::new(&Program::from_text("test.rules", rules)?))
 }
 
 /// Every shown fact, one to a line.
@@ -19,9 +19,8 @@ pub fn shown(world: &mut World) -> Result<String> {
 }
 
 fn run_file(path: &Path) -> Result<String> {
-    let read = |name: &str| std::fs::read_to_string(path.with_file_name(name)).map_err(|error| error.kind().into());
-    let mut world = World::new(&Program::load(&[path.file_name().unwrap().to_str().unwrap()], &[], &read)?);
-    world.limit(Limits { facts: 10_000, steps: 100_000, rounds: 1000 });
+    let mut world = World::new(&crate::models::program_in(path)?);
+    world.limit(Limits { facts: 10_000, steps: 1_000_000, rounds: 1000, ..Limits::BATCH });
     shown(&mut world)
 }
 
@@ -45,7 +44,7 @@ fn failing_programs() {
 fn line_endings_and_a_byte_order_mark_change_nothing() {
     let plain = include_str!("../rules/terms.rules");
     let windows = format!("\u{feff}{}", plain.replace('\n', "\r\n").replace(", ", ",\t"));
-    assert_eq!(shown(&mut world(&windows, &[]).unwrap()), shown(&mut world(plain, &[]).unwrap()));
+    assert_eq!(shown(&mut world(&windows).unwrap()), shown(&mut world(plain).unwrap()));
 }
 
 #[test]
@@ -58,18 +57,18 @@ fn huge_statements_are_refused_and_long_programs_are_not() {
         format!("p(0{}).", ", (a; b)".repeat(40)),
     ];
     for text in huge {
-        assert_eq!(world(&text, &[]).unwrap_err().code(), "limit", "{}", &text[..20]);
+        assert_eq!(world(&text).unwrap_err().code(), "limit", "{}", &text[..20]);
     }
-    assert!(world(&format!("p({0}1{0}).", "|".repeat(50_000)), &[]).is_err());
+    assert!(world(&format!("p({0}1{0}).", "|".repeat(50_000))).is_err());
     let deep = format!("p({}1{}).", "f(".repeat(98), ")".repeat(98));
-    assert_eq!(format!("{}.", shown(&mut world(&deep, &[]).unwrap()).unwrap()), deep);
+    assert_eq!(format!("{}.", shown(&mut world(&deep).unwrap()).unwrap()), deep);
     let chain = String::from_iter((0..3000).map(|at| format!("p{} :- p{at}.\n", at + 1)));
-    assert_eq!(answer(&mut world(&format!("p0. {chain}"), &[]).unwrap(), "p3000"), ": ");
+    assert_eq!(answer(&mut world(&format!("p0. {chain}")).unwrap(), "p3000"), ": ");
 }
 
 #[test]
 fn queries() {
-    let world = &mut world(include_str!("../rules/recursion.rules"), &[]).unwrap();
+    let world = &mut world(include_str!("../rules/recursion.rules")).unwrap();
     assert_eq!(answer(world, "edge(From, To), To != a, From > a."), "From,To: (b,c) (c,d)");
     assert_eq!(answer(world, "edge((a; b), X)"), "X: (b) (c)");
     assert_eq!(answer(world, "N = #count { X : path(X, _) }"), "N: (3)");
@@ -80,7 +79,7 @@ fn queries() {
 
 #[test]
 fn values_read_back() {
-    let mut world = world("", &[]).unwrap();
+    let mut world = world("").unwrap();
     for text in [r#"ask("a\n\u{1b}",-2.5e-7,(b,),{1,#sup})"#, "()", "yes"] {
         let value = world.term(text).unwrap();
         assert_eq!(world.terms().show(value).to_string(), text);
@@ -96,7 +95,7 @@ fn proofs() {
         path(X, Y) :- edge(X, Y).
         path(X, Z) :- path(X, Y), path(Y, Z).
         hub(X) :- path(X, c), path(X, Y), Y > b, not path(c, _), 2 < #count { Z : path(X, Z) }.";
-    let mut world = world(rules, &[]).unwrap();
+    let mut world = world(rules).unwrap();
     world.add_facts("host", "edge(b, c).").unwrap();
     insta::assert_snapshot!(world.why("hub(a)").unwrap()[0], @r"
     hub(a)  % by the rule at test.rules:4
@@ -115,7 +114,7 @@ fn proofs() {
 
 #[test]
 fn host_facts_are_added_all_or_not_at_all() {
-    let world = &mut world("#const top = 9. size(1). big(X) :- size(X), X > 1.", &[]).unwrap();
+    let world = &mut world("#const top = 9. size(1). big(X) :- size(X), X > 1.").unwrap();
     for wrong in ["size(5). sise(6).", "size(5). size(X).", "size(5). big(X) :- size(X).", "size(5). #show size/1."] {
         assert!(world.add_facts("host", wrong).is_err(), "{wrong}");
     }
@@ -128,7 +127,7 @@ fn host_facts_are_added_all_or_not_at_all() {
 #[test]
 fn clones_of_a_frozen_world_share_what_does_not_vary() {
     let rules = "word(concat(a, 1..3)). known(W) :- heard(W), word(W).";
-    let mut table = world(rules, &[Signature::new("heard", 1)]).unwrap();
+    let mut table = world(&format!("{rules} #defined heard/1.")).unwrap();
     let [word, heard] = ["word", "heard"].map(|name| table.program().relation(name, 1).unwrap());
     table.freeze(&[heard]).unwrap();
     let (mut first, mut second) = (table.clone(), table.clone());
@@ -141,7 +140,7 @@ fn clones_of_a_frozen_world_share_what_does_not_vary() {
 
 #[test]
 fn json_objects_become_fields() {
-    let mut world = world("", &[Signature::new("field", 3)]).unwrap();
+    let mut world = world("#defined field/3.").unwrap();
     let items = [serde_json::json!({"name": "lamp", "on": true, "owner": null, "at": {"floor": 2}, "tags": ["a", 1]})];
     let records = items.records(world.terms_mut()).unwrap();
     world.set(world.program().relation("field", 3).unwrap(), records.fields);
@@ -181,7 +180,8 @@ fn an_external_is_computed_only_when_needed_and_out_of_date() {
             calls += 1;
             Ok(Relation::from_rows(1, [[Value::count(known[seen.index()].as_ref().unwrap().len())]]))
         };
-        let replies = Engine { rules, database, terms, externals }.get(reply).unwrap().clone();
+        let budget = &database.budget();
+        let replies = Engine { rules, database, terms, externals, budget }.get(reply).unwrap().clone();
         (replies.rows().next().and_then(|row| row[0].as_count()), calls)
     };
     assert_eq!(after_setting(seen, 1, 2), (None, 0));
@@ -195,7 +195,7 @@ fn the_reference_is_true() {
     let page = include_str!("../../docs/rules.md");
     let block = |kind| page.split(kind).skip(1).map(|rest| rest.split("```").next().unwrap().trim());
     for (rules, output) in block("```prolog").zip(block("```output")) {
-        assert_eq!(shown(&mut world(rules, &[]).unwrap()).unwrap().replace('\n', ".\n") + ".", output);
+        assert_eq!(shown(&mut world(rules).unwrap()).unwrap().replace('\n', ".\n") + ".", output);
     }
     for name in whichone::term::Builtin::names() {
         assert!(page.contains(&format!("`{name}(")) || page.contains(&format!("`{name}`")), "{name} is not described");

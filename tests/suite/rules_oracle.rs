@@ -99,7 +99,7 @@ proptest! {
         changes in prop::collection::vec((0..4usize, prop::collection::vec([0..VALUES, 0..VALUES], 0..16), 0..RELATIONS), 1..6),
     ) {
         let declared = (0..RELATIONS).map(|relation| format!("#defined r{relation}/2.\n"));
-        let mut world = world(&String::from_iter(declared.chain(rules.iter().map(written))), &[]).unwrap();
+        let mut world = world(&String::from_iter(declared.chain(rules.iter().map(written)))).unwrap();
         let (ids, mut given) = (world.program().shown(), Facts::new());
         for (changed, rows, asked) in changes {
             given.retain(|(relation, _)| *relation != changed);
@@ -128,7 +128,7 @@ proptest! {
     ) {
         let outcome = |start| {
             let text = format!("{start}p({}){end}", arguments.join(","));
-            world(&text, &[]).and_then(|mut world| shown(&mut world)).map_err(|error| error.code())
+            world(&text).and_then(|mut world| shown(&mut world)).map_err(|error| error.code())
         };
         prop_assert_eq!(outcome(""), outcome("%* *%"));
     }

@@ -8,21 +8,17 @@ use proptest::test_runner::RngSeed;
 use serde_json::json;
 use whichone::dialogue::{MAX_TURNS, Shape};
 use whichone::term::Result;
-use whichone::{Domain, Episode, Session, Settings, Table};
+use whichone::{Domain, Episode, Loader, Session, Settings, Table};
 
 use crate::discourse::{MENU, talk};
+use crate::trust::seen;
 
 /// Two items, in a domain where each word is a move, with some more rules.
 fn bare(rules: &str) -> Result<Table> {
     let base = "parse_as(s). subordinating(under). reading(I, I, W, 0) :- word(I, W).
                 attach(M, 0, under, 0) :- reading(_, _, M, _). attach(M, 0, under, 0) :- given(M).\n";
     let read = |path: &str| Ok(if path == "a.pest" { "s = { WORD }".to_string() } else { format!("{base}{rules}") });
-    Domain::from_files(&["a.pest", "a.rules"], &read)?.with_items([json!({"n": 1}), json!({"n": [2.5, true, "x"]})])
-}
-
-/// All that a host can see of a session.
-fn seen(session: &mut Session) -> String {
-    format!("{:?}", (session.reply(), session.commitments(), session.tree(), session.episode(), session.clone().act()))
+    Loader::reading(read).domain(&["a.pest", "a.rules"])?.with_items([json!({"n": 1}), json!({"n": [2.5, true, "x"]})])
 }
 
 #[test]
@@ -85,7 +81,7 @@ fn text_that_passes_a_limit_is_kept_as_not_understood() {
 fn text_that_leaves_no_possible_belief_is_kept_as_not_understood() {
     let certain = |path: &str| Ok(fs::read_to_string(path)?.replace("slip = 0.02", "slip = 0"));
     let domain =
-        Domain::from_files(&["grammars/starter.pest", "rules/starter.rules", "models/starter.model"], &certain);
+        Loader::reading(certain).domain(&["grammars/starter.pest", "rules/starter.rules", "models/starter.model"]);
     let mut session = domain.unwrap().with_items(MENU.items()).unwrap().start().unwrap();
     let before = session.hear("tea").unwrap().belief;
     let reply = session.hear("coffee").unwrap();
@@ -116,7 +112,7 @@ fn mistakes_of_hosts_and_authors_are_named() {
     let errors = [
         Domain::builtin("startr").map(drop),
         Domain::load("docs").map(drop),
-        Domain::from_files(&["a.pest", "a.rules"], &broken).map(drop),
+        Loader::reading(broken).domain(&["a.pest", "a.rules"]).map(drop),
         Domain::builtin("starter").unwrap().with_items([json!({"name": "tea"}), json!({"title": "tea"})]).map(drop),
         start("known_role(guide).", json!({"role": "giude"})).map(drop),
         start("", json!({"target": 2})).map(drop),
@@ -146,7 +142,7 @@ fn a_copy_of_a_built_in_domain_deals_and_draws() {
 
     let target = hand.settings.target.unwrap() as f64;
     let scene = domain.with_items(&hand.items).unwrap().start_with(hand.settings).unwrap().scene().unwrap().unwrap();
-    assert!(matches!(scene.shapes[0], Shape::Rect { y, .. } if y == target));
+    assert!(matches!(scene.shapes[5], Shape::Rect { y, .. } if y == target));
 }
 
 #[test]

@@ -12,10 +12,10 @@ use crate::views::{self, FAINT, STRONG, aside, styled};
 /// Each command as it is typed, and what it does. These work with or without a domain.
 const COMMANDS: &[(&str, &str)] = &[
     ("? QUERY", "answer a query, such as ? committed(Who, What), or list a relation by its name"),
-    (":why FACT", "prove a fact, or those that match a pattern"),
+    (":why FACT", "prove a fact or pattern, or say why it does not hold"),
     (":relations [TEXT]", "list the relations, or those with this in their name"),
     (":facts FACTS", "add facts, such as cost(3)."),
-    (":reload", "read the files again, keeping the conversation and the added facts"),
+    (":reload", "read the files again, as happens when one is saved; the conversation and added facts stay"),
     (":help", "list the commands"),
     (":quit", "leave, as does Ctrl-D"),
 ];
@@ -29,7 +29,11 @@ const TALK_COMMANDS: &[(&str, &str)] = &[
     (":undo", "take back the last line that added turns"),
     (":belief", "the likeliest items"),
     (":commitments", "what each side stands by"),
+    (":effects [ITEM…]", "how much each commitment moved the belief"),
+    (":parse [TEXT]", "how this or the last text is read, and where its parse stops; ? and :why then see its facts"),
+    (":match RULE [TEXT]", "the same, from any rule of the grammar"),
     (":tree", "the discourse graph; a star marks the right frontier"),
+    (":graph [FILE]", "the same in DOT, or written to FILE.svg or FILE.dot"),
     (":values", "what a learned policy expects to earn by each action"),
     (":scene", "the picture that the rules draw"),
     (":deal [SEED]", "start on a new game"),
@@ -70,6 +74,16 @@ impl Shell {
         words.sort();
         words.dedup();
         words
+    }
+
+    /// The folder and files on disk that a reload reads.
+    pub fn sources(&mut self) -> Vec<PathBuf> {
+        let named = match self {
+            Shell::Talk(talk) if files::is_folder(&talk.source) => vec![PathBuf::from(&talk.source)],
+            Shell::Talk(_) => return vec![],
+            Shell::Files(files) => Vec::from_iter(files.data.clone()),
+        };
+        named.into_iter().chain(self.world().program().files().iter().map(PathBuf::from)).collect()
     }
 
     /// A line that fails changes nothing.
@@ -148,17 +162,18 @@ impl Files {
 }
 
 fn query(world: &mut World, text: &str) -> Result<String> {
-    let answer = world.query(&views::spell_out(text, world))?;
+    let answer = world.query(text)?;
     Ok(views::answer(&answer, world))
 }
 
 fn why(world: &mut World, text: &str) -> Result<String> {
-    let proofs = String::from_iter(world.why(&views::spell_out(text, world))?.iter().map(ToString::to_string));
+    let pattern = text.strip_prefix("not ").unwrap_or(text);
+    let proofs = String::from_iter(world.why(pattern)?.iter().chain(&world.why_not(pattern)?).map(ToString::to_string));
     let line = |line: &str| match line.rsplit_once("  % ") {
         Some((claim, reason)) => format!("  {claim}  {}\n", styled(FAINT, format_args!("% {reason}"))),
         None => format!("  {line}\n"),
     };
-    Ok(if proofs.is_empty() { aside("no such fact holds") } else { proofs.lines().map(line).collect() })
+    Ok(proofs.lines().map(line).collect())
 }
 
 fn relations(world: &World, part: &str) -> String {

@@ -1,7 +1,7 @@
 //! Branching on what is not known: every branch is grounded, and each cell takes its own.
 
 use super::sym::axes_of;
-use super::{Frame, Grounded, Grounder, Pick, Stop, Sym};
+use super::{CELL, Frame, Grounded, Grounder, Pick, Stop, Sym};
 use crate::model::domain::Domain;
 use crate::model::syntax::{Expr, Slot};
 use crate::model::tensor::{Map, Tensor};
@@ -195,7 +195,7 @@ impl Grounder<'_> {
         let picks: Vec<Pick> = results.iter().map(|result| self.pick(result, at)).collect::<Grounded<_>>()?;
         let axes = axes_of(picks.iter().chain([which]));
         let count = self.visit(&axes, at)?;
-        self.spend(count / 10 * picks.iter().filter(|pick| !pick.axes.is_empty()).count(), at)?;
+        self.spend(count * CELL * picks.iter().filter(|pick| !pick.axes.is_empty()).count(), at)?;
         let (which, columns) =
             (which.clone().column(&axes), Vec::from_iter(picks.into_iter().map(|pick| pick.column(&axes))));
         Ok(Pick::of(axes, (0..count).map(|cell| columns[which.at(cell)?.as_count()?].at(cell))).into())

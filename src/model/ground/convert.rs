@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::sym::{Distribution, MISSING, axes_of};
-use super::{Grounded, Grounder, Pick, Stop, Sym};
+use super::{EXPRESSION, Grounded, Grounder, Pick, Stop, Sym};
 use crate::model::domain::Domain;
 use crate::model::tensor::{Axes, Axis, Input, Tensor};
 use crate::term::{Binary, Diagnostic, MAX_TERM_DEPTH, Span, Terms, Value, View};
@@ -154,6 +154,7 @@ impl Grounder<'_> {
                 Pick::of(axes, results)
             }
         };
+        self.spend(result.domain.len() * EXPRESSION, at)?;
         result.domain.values().try_for_each(|value| self.check_size(value, at))?;
         Ok(result.into())
     }

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::convert::members;
-use super::{Frame, Grounded, Grounder, Sym};
+use super::{EXPRESSION, Frame, Grounded, Grounder, Sym};
 use crate::model::domain::Domain;
 use crate::model::syntax::{Callee, Expr, ExprKind, Form};
 use crate::model::tensor::{Map, Tensor};
@@ -18,7 +18,13 @@ impl Grounder<'_> {
     pub fn eval(&mut self, expr: &Expr, frame: &mut Frame) -> Grounded<Sym> {
         let sym = match &expr.kind {
             ExprKind::Literal(value) => return Ok(Sym::Known(*value)),
-            ExprKind::Local(slot) => return Ok(frame.slots[*slot].clone()),
+            ExprKind::Local(slot) => {
+                // Whatever uses a pick may scan it.
+                if let Sym::Pick(pick) = &frame.slots[*slot] {
+                    self.spend(pick.len() / 8, &expr.span)?;
+                }
+                return Ok(frame.slots[*slot].clone());
+            }
             _ => stacker::maybe_grow(1 << 17, 1 << 22, || self.eval_compound(expr, frame))?,
         };
         if let (Sym::Distribution(outermost), 0) = (&sym, self.nesting)
@@ -44,7 +50,7 @@ impl Grounder<'_> {
 
     fn eval_compound(&mut self, expr: &Expr, frame: &mut Frame) -> Grounded<Sym> {
         let at = &expr.span;
-        self.spend(1, at)?;
+        self.spend(EXPRESSION, at)?;
         match &expr.kind {
             ExprKind::Over(aggregate, body, over) => self.aggregate(*aggregate, body, over, frame, at),
             ExprKind::Match(subject, arms) => self.match_arms(subject, arms, frame),
@@ -195,7 +201,7 @@ impl Grounder<'_> {
                 };
                 let (low, high) = (end(0)?, end(1)?);
                 let count = (high - low + 1.0) as usize;
-                self.spend(count, at)?;
+                self.spend(count.saturating_mul(EXPRESSION), at)?;
                 Ok(Sym::Domain((0..count).filter_map(|step| Value::number(low + step as f64)).collect()))
             }
             Form::Subsets => {
@@ -210,7 +216,7 @@ impl Grounder<'_> {
     fn subsets(&mut self, whole: &Domain, size: usize, at: &Span) -> Grounded<Domain> {
         let Some(spare) = whole.len().checked_sub(size) else { return Ok(Domain::from_iter([])) };
         let count = (0..size.min(spare)).fold(1.0, |count, k| count * (whole.len() - k) as f64 / (k + 1) as f64);
-        self.spend((count * size as f64) as usize, at)?;
+        self.spend((count * ((size + 2) * EXPRESSION / 2) as f64) as usize, at)?;
         let (mut chosen, mut subsets) = (Vec::from_iter(0..size), vec![]);
         loop {
             subsets.push(self.terms.set(chosen.iter().map(|position| whole.value(*position)).collect()));

@@ -3,7 +3,7 @@
 use super::convert::members;
 use super::eliminate::Scope;
 use super::sym::axes_of;
-use super::{Frame, Grounded, Grounder, Pick, Stop, Sym};
+use super::{CELL, Frame, Grounded, Grounder, Pick, Stop, Sym};
 use crate::model::domain::Domain;
 use crate::model::syntax::{Aggregate, Expr, ExprKind, Generator, Generators, Slot};
 use crate::model::tensor::{Axes, Tensor, cells, include, without};
@@ -166,7 +166,7 @@ impl Grounder<'_> {
                 }
             };
             counts.push(count);
-            self.spend(tried / 10, at)?;
+            self.spend(tried * CELL, at)?;
         }
         Ok((Matches { axes, slots: compiled.slots, values, counts }, at.clone()))
     }

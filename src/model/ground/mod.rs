@@ -26,14 +26,18 @@ pub use self::select::likeliest;
 pub use self::sym::{Column, Pick, Sym};
 use super::params::Params;
 use super::syntax::{Definition, Models};
-use super::tape::{Buffer, MAX_MEMORY_CELLS, MAX_WORK, Refusal, Tape};
+use super::tape::{Buffer, MAX_ADDRESS, Tape};
 use super::tensor::{Axis, Graph, MAX_TABLE_CELLS, Tensor, cells};
-use crate::term::{Diagnostic, Relation, Span, Terms, Value};
+use crate::term::{Budget, Diagnostic, Relation, Span, Terms, Value};
 
-/// How many expressions one query may evaluate, counting ten cells of a table of terms as one.
-const MAX_STEPS: usize = 10_000_000;
-/// How many table operations one query may have.
-const MAX_NODES: usize = 3_000_000;
+/// The steps that it costs to evaluate an expression, or to keep a new value.
+const EXPRESSION: usize = 20;
+/// To look at one cell of a table of terms.
+const CELL: usize = 4;
+/// To add a table operation, and plan it.
+const NODE: usize = 200;
+/// How many of a tape's operations take as long as a step.
+const OPERATIONS_IN_A_STEP: f64 = 16.0;
 
 /// What models are grounded against.
 pub struct Context<'a> {
@@ -41,6 +45,7 @@ pub struct Context<'a> {
     pub params: &'a Params,
     /// By position in `Models::relations`. It is asked only for those in `Models::uses`.
     pub relation: &'a dyn Fn(usize) -> Arc<Relation>,
+    pub budget: &'a Budget,
 }
 
 /// Why grounding stopped.
@@ -104,7 +109,8 @@ pub struct Grounder<'a> {
     numbers: FxHashMap<Pick, Tensor>,
     /// How often each `draw` in the source has been made.
     draws: FxHashMap<usize, u64>,
-    steps: usize,
+    /// The steps paid so far for the graph.
+    graph_cost: usize,
     /// The definitions of the calls under way, outermost first.
     stack: Vec<usize>,
     /// How many of them were made in a guarded branch.
@@ -129,7 +135,7 @@ impl<'a> Grounder<'a> {
             calls: FxHashMap::with_capacity_and_hasher(100, Default::default()),
             numbers: FxHashMap::default(),
             draws: FxHashMap::default(),
-            steps: 0,
+            graph_cost: 0,
             stack: vec![],
             guarded_calls: 0,
             nesting: 0,
@@ -151,21 +157,26 @@ impl<'a> Grounder<'a> {
         result
     }
 
+    /// Pays these steps, and for what the graph has grown by since the last payment.
     fn spend(&mut self, steps: usize, at: &Span) -> Grounded<()> {
-        self.steps = self.steps.saturating_add(steps);
-        if self.steps <= MAX_STEPS && self.graph.len() <= MAX_NODES {
+        let graph_cost = self.graph.len() * NODE + self.graph.input_cells * CELL;
+        let growth = graph_cost - std::mem::replace(&mut self.graph_cost, graph_cost);
+        if self.context.budget.steps.take(steps.saturating_add(growth)) {
             return Ok(());
         }
-        let title = format!("the query needs more than {MAX_STEPS} steps, or {MAX_NODES} table operations, to lay out");
+        let title =
+            format!("the limit of {} steps is reached in laying out this query", self.context.budget.limits.steps);
         Err(Diagnostic::new("limit", title).label(at, "it had got to here").hint("shorten a loop, or shrink a domain"))?
     }
 
     /// Pays for going through the cells of a table one at a time, and returns how many there are.
     pub fn visit(&mut self, axes: &[Axis], at: &Span) -> Grounded<usize> {
-        if cells(axes) > 2.0 * MAX_STEPS as f64 {
-            return Err(self.too_large(axes, 2.0 * MAX_STEPS as f64, at).into());
+        // Each cell may turn out to hold a new value.
+        let most = (self.context.budget.limits.steps / (CELL + EXPRESSION + 1)) as f64;
+        if cells(axes) > most {
+            return Err(self.too_large(axes, most, at).into());
         }
-        self.spend(cells(axes) as usize / 10, at).map(|()| cells(axes) as usize)
+        self.spend(cells(axes) as usize * CELL, at).map(|()| cells(axes) as usize)
     }
 
     fn too_large(&self, axes: &[Axis], limit: f64, at: &Span) -> Diagnostic {
@@ -190,17 +201,17 @@ impl<'a> Grounder<'a> {
 
     /// A tape that computes these tensors.
     pub fn tape(&self, results: &[&Tensor], at: &Span) -> Grounded<Tape> {
-        Tape::new(&self.graph, results, self.context.params).map_err(|refusal| match refusal {
-            Refusal::Table(axes) => self.too_large(&axes, MAX_TABLE_CELLS, at).into(),
-            Refusal::Total => {
-                let title =
-                    format!("this needs more than {MAX_MEMORY_CELLS} cells at once, or {MAX_WORK:.0e} operations");
-                Diagnostic::new("limit", title)
-                    .at(at)
-                    .hint("shrink a domain, or keep the likeliest with top(K, …)")
-                    .into()
-            }
-        })
+        let tape = Tape::new(&self.graph, results, self.context.params)
+            .map_err(|axes| self.too_large(&axes, MAX_TABLE_CELLS, at))?;
+        let Budget { limits, operations, .. } = self.context.budget;
+        let (needed, limit, unit) = match (tape.cells(), limits.cells.min(MAX_ADDRESS)) {
+            (cells, most) if cells > most => (cells as f64, most, "cells at once"),
+            _ if operations.take(tape.operations() as usize) => return Ok(tape),
+            _ => (tape.operations(), limits.operations, "operations"),
+        };
+        let title =
+            format!("this needs {needed:.1e} {unit}, and the limit for everything together is {:.1e}", limit as f64);
+        Err(Diagnostic::new("limit", title).at(at).hint("shrink a domain, or keep the likeliest with top(K, …)"))?
     }
 
     /// Computes a tensor now, because what comes next depends on its numbers.
@@ -209,8 +220,11 @@ impl<'a> Grounder<'a> {
             return Ok(vec![number]);
         }
         self.is_provisional |= self.graph.varies(tensor.node);
-        self.spend(self.graph.len() / 100, at)?;
         let tape = self.tape(&[tensor], at)?;
+        self.spend(
+            self.graph.len() + tape.len() * EXPRESSION + (tape.operations() / OPERATIONS_IN_A_STEP) as usize,
+            at,
+        )?;
         Ok(Buffer::borrow(|buffer| {
             tape.set_up(buffer);
             tape.run(self.context.params, buffer);

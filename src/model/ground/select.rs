@@ -5,7 +5,7 @@ use rand_chacha::ChaCha8Rng;
 use statrs::distribution::{Beta, ContinuousCDF, Exp, Gamma, LogNormal, Normal, Uniform};
 
 use super::eliminate::Scope;
-use super::{Column, Grounded, Grounder, Pick, Stop, Sym};
+use super::{Column, EXPRESSION, Grounded, Grounder, Pick, Stop, Sym};
 use crate::model::domain::Domain;
 use crate::model::syntax::PRELUDE;
 use crate::model::tensor::{Axes, cells, without};
@@ -98,7 +98,7 @@ impl Grounder<'_> {
             arguments.iter().map(number).collect::<Option<_>>().ok_or(Stop::NeedsKnown(at.clone()))?;
         let definition = &self.context.models.definitions[*id];
         let name = if definition.span.source.name == PRELUDE { &definition.name[..] } else { "" };
-        self.spend(count.saturating_mul(10), at)?;
+        self.spend(count.saturating_mul(10 * EXPRESSION), at)?;
         let Some(points) = points(name, &numbers, count).filter(|_| count > 0) else {
             let hint = "it needs a count from 1 up, and normal, log_normal, between, exponential, gamma or beta with valid arguments";
             return Err(Diagnostic::new("invalid", "`quantiles` cannot take points from this").at(at).hint(hint))?;

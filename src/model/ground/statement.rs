@@ -2,7 +2,7 @@
 
 use super::eliminate::{Factor, Scope};
 use super::generator::Passes;
-use super::{Frame, Grounded, Grounder, Stop, Sym};
+use super::{EXPRESSION, Frame, Grounded, Grounder, Stop, Sym};
 use crate::model::syntax::{Callee, Expr, ExprKind, Generator, Generators, Statement, StatementKind};
 use crate::model::tensor::Tensor;
 use crate::term::{Span, Unary, Value};
@@ -28,7 +28,7 @@ impl Grounder<'_> {
 
     fn statement(&mut self, statement: &Statement, scope: &mut Scope, frame: &mut Frame) -> Grounded<()> {
         let at = &statement.span;
-        self.spend(1, at)?;
+        self.spend(EXPRESSION, at)?;
         let log_weight = match &statement.kind {
             StatementKind::Let(target, value) => {
                 let value = self.eval(value, frame)?;
@@ -151,7 +151,7 @@ impl Grounder<'_> {
         let mut rows: Vec<&[Value]> =
             (0..matches.counts[0]).map(|nth| &matches.values[nth * width..][..width]).collect();
         rows.sort_by(|a, b| self.terms.compare_rows(a, b));
-        self.spend(rows.len(), &at)?;
+        self.spend(rows.len() * EXPRESSION, &at)?;
         rows.into_iter().try_for_each(|row| {
             matches.slots.iter().zip(row).for_each(|(slot, value)| frame.slots[*slot] = Sym::Known(*value));
             self.unroll(&rest[1..], over, body, scope, frame)

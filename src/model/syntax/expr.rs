@@ -8,7 +8,7 @@ use pest::pratt_parser::{Assoc, Op, PrattParser};
 
 use super::ast::*;
 use super::parse::{Parsed, Parser, Rule, parts, take};
-use crate::term::{Binary, Builtin, Comparison, Diagnostic, Span, Unary, Value, syntax};
+use crate::term::{Binary, Builtin, Comparison, Diagnostic, HostFunction, Span, Unary, Value, syntax};
 
 /// How many operators and operands may surround any part of an expression. Everything after the parser recurses.
 const MAX_DEPTH: usize = 2000;
@@ -61,7 +61,7 @@ impl Parser<'_> {
                 arms.iter().for_each(|(pattern, _)| self.declare(pattern));
                 ExprKind::Match(Box::new(subject), arms)
             }
-            Rule::call => self.call(pair)?,
+            Rule::call | Rule::host_call => self.call(pair)?,
             Rule::set => match self.contents(pair)? {
                 (mut members, Some(over)) => ExprKind::Over(Aggregate::Set, Box::new(members.remove(0)), over),
                 (members, None) => {
@@ -119,6 +119,11 @@ impl Parser<'_> {
         let Some(inside) = parts.next() else { return Ok(ExprKind::Apply(Callee::Name(name, Brackets::None), vec![])) };
         let brackets = if inside.as_rule() == Rule::index { Brackets::Square } else { Brackets::Round };
         match self.contents(inside)? {
+            (mut arguments, None) if name.text().starts_with('@') => {
+                let (function, which) = HostFunction::resolve(&name, arguments.len(), self.terms)?;
+                arguments.insert(0, Expr { kind: ExprKind::Literal(which), span: name });
+                Ok(ExprKind::Apply(Callee::Builtin(function), arguments))
+            }
             (arguments, None) => Ok(ExprKind::Apply(Callee::Name(name, brackets), arguments)),
             (mut body, Some(over)) => match AGGREGATES.iter().find(|(known, _)| *known == name.text()) {
                 Some((_, aggregate)) => Ok(ExprKind::Over(*aggregate, Box::new(body.remove(0)), over)),

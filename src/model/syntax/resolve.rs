@@ -2,7 +2,7 @@
 
 use super::ast::*;
 use super::names::{Kind, Names};
-use crate::term::{Comparison, Diagnostic, Span, Terms, Value};
+use crate::term::{Builtin, Comparison, Diagnostic, Span, Terms, Value};
 
 pub struct Resolver<'a> {
     names: &'a Names,
@@ -322,7 +322,7 @@ impl<'a> Resolver<'a> {
     fn application(&mut self, expr: &mut Expr) -> Kind {
         let ExprKind::Apply(callee, arguments) = &mut expr.kind else { return Kind::Unknown };
         let mut kind = match callee {
-            Callee::Form(Form::If) | Callee::Name(..) => Kind::Unknown,
+            Callee::Form(Form::If) | Callee::Name(..) | Callee::Builtin(Builtin::Symbolic(..)) => Kind::Unknown,
             Callee::Form(Form::Range | Form::Set) => Kind::Domain,
             Callee::Term(_) => Kind::Term,
             _ => Kind::Number,

@@ -44,6 +44,9 @@ pub fn plan(graph: &Graph, order: &[NodeId], roots: &[NodeId]) -> Arc<Plan> {
     };
     let varies: Vec<bool> = order.iter().map(|id| graph.varies(*id)).collect();
     let plan = Arc::new(Plan::new(&Vec::from_iter(order.iter().map(renumbered)), &varies, &roots));
+    if order.len() > MAX_CACHED_NODES {
+        return plan;
+    }
     let mut cache = cache();
     if cache.nodes > MAX_CACHED_NODES {
         *cache = Cache::default();

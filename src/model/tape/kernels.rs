@@ -5,6 +5,8 @@
 //! Every function here trusts its nest: each address that it reaches, and unless the nest is exact the seven cells
 //! after it, lie in the buffer; the output overlaps no argument; and in a vector kernel each inner stride is 0 or 1.
 
+use std::sync::LazyLock;
+
 use pulp::{Arch, Simd, WithSimd};
 
 use super::lanes::Lanes;
@@ -15,6 +17,14 @@ use crate::term::{Binary, Comparison, Unary};
 /// A rescaled sum above this lost nothing that matters to underflow.
 const TRUSTED_SUM: f64 = 1e-280;
 const NONE: f64 = f64::NEG_INFINITY;
+
+/// The widest instructions that the processor has, unless `WHICHONE_SIMD` asks for `avx2` or `scalar`.
+static ARCH: LazyLock<Arch> = LazyLock::new(|| match std::env::var("WHICHONE_SIMD").as_deref() {
+    Ok("scalar") => Arch::Scalar,
+    #[cfg(target_arch = "x86_64")]
+    Ok("avx2") => pulp::x86::V3::try_new().map_or(Arch::Scalar, Arch::V3),
+    _ => Arch::new(),
+});
 
 #[derive(Clone, Copy)]
 pub struct Instruction {
@@ -71,7 +81,7 @@ pub unsafe fn run(nests: &[Nest], instructions: &[Instruction], memory: Memory) 
             }
         }
     }
-    Arch::new().dispatch(Run(nests, instructions, memory));
+    ARCH.dispatch(Run(nests, instructions, memory));
 }
 
 /// The two innermost loops of a nest. One exists only inside [`run`], whose caller vouches for its addresses.

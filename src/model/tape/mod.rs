@@ -20,21 +20,10 @@ use self::plan::{Plan, Step, Tiling};
 use super::params::{Params, Slots};
 use super::tensor::{Axis, Graph, Input, NodeId, Tensor};
 
-/// The most numbers that a plan may hold at once.
-pub const MAX_MEMORY_CELLS: usize = 400_000_000;
-
-/// The most operations on numbers in one run, which is up to a minute's work.
-pub const MAX_WORK: f64 = 1e11;
+/// Addresses have 32 bits, so no tape with more cells may run.
+pub const MAX_ADDRESS: usize = u32::MAX as usize;
 /// A thread does not hold on to a buffer larger than this.
 const MAX_SPARE_CELLS: usize = 30_000_000;
-
-/// Why a graph is not run.
-pub enum Refusal {
-    /// A table over these axes is too large.
-    Table(Vec<Axis>),
-    /// Its tables together exceed [`MAX_MEMORY_CELLS`], or its operations [`MAX_WORK`].
-    Total,
-}
 
 enum Feed {
     Scalar(f64),
@@ -72,6 +61,7 @@ impl Buffer {
 
     fn cells(&mut self, plan: &Plan) -> &mut [f64] {
         if self.0.len() * 8 < plan.cells {
+            assert!(plan.cells <= MAX_ADDRESS);
             self.0 = bytemuck::zeroed_vec(plan.cells.div_ceil(8));
         }
         bytemuck::cast_slice_mut(&mut self.0)
@@ -79,19 +69,32 @@ impl Buffer {
 }
 
 impl Tape {
-    pub fn new(graph: &Graph, results: &[&Tensor], params: &Params) -> Result<Tape, Refusal> {
+    /// It fails with the axes of a table that is too large.
+    pub fn new(graph: &Graph, results: &[&Tensor], params: &Params) -> Result<Tape, Vec<Axis>> {
         let roots: Vec<NodeId> = results.iter().map(|tensor| tensor.node).collect();
-        let order = graph.needed(&roots).map_err(|axes| Refusal::Table(axes.to_vec()))?;
+        let order = graph.needed(&roots).map_err(<[Axis]>::to_vec)?;
         let plan = cache::plan(graph, &order, &roots);
-        if plan.cells > MAX_MEMORY_CELLS || plan.work > MAX_WORK {
-            return Err(Refusal::Total);
-        }
         let feed = |input: &Input| match input {
             Input::Scalar(number) => Feed::Scalar(*number),
             Input::Table(table) => Feed::Table(table.clone()),
             Input::Params(read) => Feed::Params(params.locate(read)),
         };
         Ok(Tape { plan, feeds: order.iter().filter_map(|id| graph.input_of(*id)).map(feed).collect() })
+    }
+
+    /// How many table operations it has.
+    pub fn len(&self) -> usize {
+        self.plan.nodes
+    }
+
+    /// How many numbers it holds at once.
+    pub fn cells(&self) -> usize {
+        self.plan.cells
+    }
+
+    /// How many additions take as long as setting it up and running it.
+    pub fn operations(&self) -> f64 {
+        self.plan.operations
     }
 
     /// Does the work that depends on no param. It stays good for as long as nothing else uses the buffer.

@@ -9,6 +9,7 @@ use super::kernels::Instruction;
 use super::nest::{Kernel, Nest, OPERANDS, Strides, is_matrix_product, stride_along, strides};
 use super::schedule::{Group, Member, schedule};
 use crate::model::tensor::{Fold, INDEXED, Layout, Map, Node, NodeId, Op};
+use crate::term::{Binary, Unary};
 
 /// The cells in a tile: a few such temporaries fit in the first-level cache.
 const TILE_CELLS: usize = 2048;
@@ -26,8 +27,9 @@ pub struct Plan {
     pub results: Vec<Range<usize>>,
     /// The length of the buffer.
     pub cells: usize,
-    /// The operations on numbers in one run.
-    pub work: f64,
+    pub nodes: usize,
+    /// See [`Tape::operations`](super::Tape::operations).
+    pub operations: f64,
 }
 
 pub enum Step {
@@ -124,8 +126,9 @@ impl Plan {
             planner.steps(schedule(nodes, ids.map(|id| id as NodeId)))
         });
         let results = roots.iter().map(|root| planner.range(*root)).collect();
-        let work = nodes.iter().map(|node| node.loop_cells() as f64).sum();
-        Plan { nests: Vec::from_iter(planner.nests), fixed, varying, inputs, results, cells: planner.memory.end, work }
+        let operations = nodes.iter().map(|node| node.loop_cells() as f64 * cost_of_a_cell(node)).sum();
+        let (nests, cells) = (Vec::from_iter(planner.nests), planner.memory.end);
+        Plan { nests, fixed, varying, inputs, results, cells, nodes: nodes.len(), operations }
     }
 }
 
@@ -138,6 +141,19 @@ fn kernel(node: &Node) -> Kernel {
         Op::Scatter(fold) => Kernel::Scatter(fold),
         Op::LogDot => Kernel::Map(Map::LogShifted),
         Op::Stack | Op::Input(_) => Kernel::Map(Map::Copy),
+    }
+}
+
+/// Roughly, in additions of a vector kernel.
+fn cost_of_a_cell(node: &Node) -> f64 {
+    match kernel(node) {
+        _ if node.op == Op::LogDot => 0.25,
+        Kernel::Matrix => 0.25,
+        Kernel::Map(Map::Unary(Unary::Erf | Unary::LogGamma | Unary::Digamma))
+        | Kernel::Map(Map::Binary(Binary::Power | Binary::Atan2)) => 60.0,
+        Kernel::Map(Map::Unary(_) | Map::Copy | Map::ExpShifted | Map::LogShifted) | Kernel::Fold(Fold::SumExp) => 3.0,
+        Kernel::Gather { .. } | Kernel::Scatter(_) => 6.0,
+        _ => 1.0,
     }
 }
 

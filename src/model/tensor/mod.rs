@@ -131,6 +131,8 @@ pub struct Graph {
     /// For each node, whether it depends on a param.
     varies: Vec<bool>,
     inputs: Vec<Input>,
+    /// The size of the inputs together.
+    pub input_cells: usize,
     scalars: FxHashMap<u64, NodeId>,
     /// Nodes beyond the limits. They are an error only if a result needs them.
     oversized: Vec<(NodeId, Axes)>,
@@ -150,6 +152,7 @@ impl Default for Graph {
             varies: Vec::with_capacity(USUAL_NODES),
             inputs: Vec::with_capacity(USUAL_NODES / 4),
             scalars: FxHashMap::with_capacity_and_hasher(USUAL_NODES / 8, FxBuildHasher),
+            input_cells: 0,
             oversized: vec![],
             axes_made: 0,
         }
@@ -197,6 +200,7 @@ impl Graph {
 
     pub fn input(&mut self, input: Input, axes: &[Axis]) -> Tensor {
         self.inputs.push(input);
+        self.input_cells += cells(axes) as usize;
         self.push(Op::Input(self.inputs.len() as u32 - 1), axes, axes, &[])
     }
 

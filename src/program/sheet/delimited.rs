@@ -6,13 +6,11 @@ use indexmap::IndexSet;
 use super::File;
 use super::cells::{Cell, Format};
 use super::numbers::Mark;
-use crate::program::Records;
+use crate::program::records::{Records, check_cells};
 use crate::term::{Diagnostic, Terms};
 
 /// How many records decide the separator and the header.
 const SAMPLE: usize = 200;
-/// A table may have this many cells.
-const MAX_CELLS: usize = 50_000_000;
 
 /// Cells as written, without the spaces around them.
 #[derive(Clone, Debug)]
@@ -111,9 +109,7 @@ impl Grid {
                 );
                 return Err(problem.hint(hint));
             }
-            if (grid.len() + 1) * header.len() > MAX_CELLS {
-                return Err(Diagnostic::new("limit", format!("{} has more than {MAX_CELLS} cells", file.name)));
-            }
+            check_cells((grid.len() + 1) * header.len())?;
             for (column, cell) in grid.columns.iter_mut().zip(record.iter().chain(std::iter::repeat(""))) {
                 column.letters.push_str(cell.trim());
                 column.bounds.push(column.letters.len());

@@ -1,3 +1,0 @@
-//! Times every feature through every interface.
-
-fn main() {}
