@@ -1,5 +1,6 @@
 //! Why a fact does not hold: how far each rule that could give it gets, and what stops it.
 
+use ordered_float::OrderedFloat;
 use rustc_hash::FxHashMap;
 
 use super::clause::{Clause, Expr, Literal, Slot, Test};
@@ -15,7 +16,7 @@ const MAX_GOALS_DEEP: usize = 6;
 /// How many of a goal's rules are tried, and how many are shown for the first goal and for those below it.
 const MAX_RULES: [usize; 3] = [200, 10, 3];
 /// The most work for one stretch of one rule's conditions.
-const EFFORT: Limits = Limits { facts: 100, steps: 1_000_000, ..Limits::TURN };
+const EFFORT: Limits = Limits { facts: 10_000, steps: 1_000_000, ..Limits::TURN };
 
 type Values = FxHashMap<Slot, Value>;
 
@@ -142,7 +143,8 @@ impl Engine<'_> {
 
     /// Takes the conditions one by one, as near to their written order as is safe, until they no longer hold together.
     fn attempt(&mut self, clause: Clause) -> Result<Attempt> {
-        let (mut waiting, mut values) = (clause.body.clone(), Values::default());
+        // The ways in which the conditions so far hold: which variables have values, and a row for each way.
+        let (mut waiting, mut bound, mut ways) = (clause.body.clone(), vec![], Relation::from_rows(0, [[]]));
         waiting.sort_by_key(|literal| literal.written);
         let mut clause = Clause { head: vec![], body: vec![], ..clause };
         loop {
@@ -155,18 +157,36 @@ impl Engine<'_> {
                 Some((at, plan(&longer, &[], None).ok()?, slots, longer))
             });
             let Some((at, plan, slots, longer)) = next else {
-                return Ok(Attempt { clause, passed, values: Some(values) });
+                return Ok(Attempt { clause, passed, values: Some(self.nearest_miss(&bound, &ways, None)) });
             };
             waiting.remove(at);
             clause = longer;
             clause.reads().into_iter().try_for_each(|(id, ..)| self.get(id).map(drop))?;
             let (mut found, budget) = ([Growing::new(Relation::new(slots.len()))], Budget::new(EFFORT, 0));
             let outcome = join::run(&plan, &self.database.known, &mut found, 0, self.terms, &budget);
-            match found[0].relation.sorted(self.terms).first() {
-                Some(row) => values = slots.into_iter().zip(row.iter().copied()).collect(),
-                None => return Ok(Attempt { clause, passed, values: (outcome != Err(Stop::Steps)).then_some(values) }),
+            let [Growing { relation, .. }] = found;
+            if relation.is_empty() {
+                let values =
+                    (outcome != Err(Stop::Steps)).then(|| self.nearest_miss(&bound, &ways, clause.body.last()));
+                return Ok(Attempt { clause, passed, values });
             }
+            (bound, ways) = (slots, relation);
         }
+    }
+
+    /// The first of some ways; but if a comparison of two numbers failed, the one in which they are closest.
+    fn nearest_miss(&self, bound: &[Slot], ways: &Relation, failed: Option<&Literal>) -> Values {
+        let gap = |row: &[Value]| {
+            let Test::Compare(_, left, right) = &failed?.test else { return None };
+            let [left, right] = [left, right].map(|side| match side {
+                Expr::Variable(slot) => row[bound.iter().position(|other| other == slot)?].as_number(),
+                _ => side.as_constant()?.as_number(),
+            });
+            Some((left? - right?).abs())
+        };
+        let best =
+            ways.sorted(self.terms).into_iter().min_by_key(|row| OrderedFloat(gap(row).unwrap_or(f64::INFINITY)));
+        bound.iter().copied().zip(best.unwrap_or_default().iter().copied()).collect()
     }
 
     fn goal(&mut self, id: RelationId, arguments: &[Expr], values: &Values) -> Goal {

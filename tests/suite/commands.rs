@@ -1,7 +1,7 @@
 //! The built binary, as a user drives it.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::Write;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
@@ -39,13 +39,13 @@ pub fn folder_with(files: &[(&str, &str)]) -> TempDir {
 }
 
 /// A folder in which `whichone new cafe` has been run.
-fn cafe() -> TempDir {
+pub fn cafe() -> TempDir {
     let folder = folder_with(&[]);
     assert_eq!(whichone(folder.path(), "new cafe", "").status, 0);
     folder
 }
 
-fn edit(folder: &TempDir, from: &str, to: &str) {
+pub fn edit(folder: &TempDir, from: &str, to: &str) {
     let path = folder.path().join("cafe/rules/starter.rules");
     let text = fs::read_to_string(&path).unwrap();
     assert!(text.contains(from), "{from}");
@@ -170,26 +170,6 @@ fn the_repl_talks_as_either_side_and_undoes() {
     let lines = ":hear tea\n:say green tea or iced tea?\n:press 1\n:tree\n:undo\n:undo\n:comm\n? turn\n:deal\n:undo\n";
     let finished = whichone(folder_with(&[]).path(), "repl starter", lines);
     insta::assert_snapshot!(finished.out + &finished.err);
-}
-
-#[test]
-fn a_reload_keeps_the_conversation_and_a_broken_one_keeps_the_program() {
-    let folder = cafe();
-    let mut repl = spawn(folder.path(), "repl cafe");
-    let (mut input, mut output) = (repl.stdin.take().unwrap(), BufReader::new(repl.stdout.take().unwrap()).lines());
-    let mut reply_to = |lines: &str| {
-        writeln!(input, "{lines}\n:act\n:undo").unwrap();
-        output.find(|line| line.as_ref().unwrap().starts_with("whichone:")).unwrap().unwrap()
-    };
-    assert_eq!(reply_to(":hear green tea"), "whichone: Here is your green tea.");
-    edit(&folder, "Here is your", "Enjoy your");
-    assert_eq!(reply_to(":reload"), "whichone: Enjoy your green tea.");
-    edit(&folder, "Enjoy your \"", "Oops");
-    assert_eq!(reply_to(":reload"), "whichone: Enjoy your green tea.");
-    drop(input);
-    let mut errors = String::new();
-    repl.stderr.take().unwrap().read_to_string(&mut errors).unwrap();
-    assert!(repl.wait().unwrap().success() && errors.contains("starter.rules:"), "{errors}");
 }
 
 #[test]

@@ -12,6 +12,8 @@ mod fitting;
 mod gallery;
 mod grammar;
 mod inference;
+#[cfg(all(feature = "cli", target_os = "linux"))]
+mod limits;
 mod models;
 mod models_oracle;
 mod pick;

@@ -19,7 +19,9 @@ export function showGame(game, act) {
     byId("scene").replaceChildren(drawScene(scene, { marks: marks(result), onPick: game.can_pick ? pick : undefined }));
   }
   showMessages(game);
-  byId("options").replaceChildren(...game.options.map((text, option) => button(text, () => act({ op: "press", option }))));
+  byId("options").replaceChildren(
+    ...game.options.map((text, option) => button(text, () => act({ op: "press", option }))),
+  );
   byId("picks").replaceChildren(element("span", "Pick"), ...[...Array(game.picks).keys()].map(pickButton));
   byId("verdict").textContent = result ? verdict(result, game) : "";
   byId("verdict").className = result?.success === null ? "" : result?.success ? "won" : "lost";

@@ -63,6 +63,7 @@ async function show(next) {
     /** @type {HTMLElement | undefined} */ ([...document.querySelectorAll(FOCUS_ORDER)].find(canBeSeen))?.focus();
   }
   if (game?.table) await showListing(game);
+  document.activeElement?.closest("#speak, #ending")?.scrollIntoView({ block: "nearest" });
   if (play && isInspecting) showPanel(await ask({ op: "inspect" }));
 }
 
@@ -100,9 +101,11 @@ byId("speak").addEventListener("submit", async (event) => {
   field.value = "";
   if (!(await act({ op: "say", text }))) field.value = text + field.value;
 });
-byId("inspect").addEventListener("click", () => {
+byId("inspect").addEventListener("click", async () => {
   sessionStorage.setItem("panel", String((isInspecting = !isInspecting)));
-  act({ op: "view" });
+  await act({ op: "view" });
+  // In a narrow window the panel is below the game.
+  if (byId("panel").getBoundingClientRect().top > innerHeight / 2) byId("panel").scrollIntoView();
 });
 byId("undo").addEventListener("click", () => act({ op: "undo" }));
 for (const id of ["deal", "again"]) byId(id).addEventListener("click", deal);

@@ -21,7 +21,8 @@ export function showPanel({ seed, scene, has_own_view, belief, commitments, valu
     commitments.map(([who, what]) => [who === "me" ? "engine" : "you", element("code", what)]),
     "Nobody has committed to anything yet.",
   );
-  byId("values-title").textContent = `${values?.learned ? "Value of each action" : "Score of each move"}, at its last turn`;
+  byId("values-title").textContent =
+    `${values?.learned ? "Value of each action" : "Score of each move"}, at its last turn`;
   fillTable(
     "values",
     (values?.rows ?? []).map(([action, value]) => [element("code", action), value.toFixed(values?.learned ? 3 : 2)]),

@@ -41,10 +41,15 @@ export function drawItem(scene, item) {
   const body = bodyOf(scene, item);
   if (!body) return undefined;
   // Circles share one scale, so that their sizes can be compared.
-  const reach = Math.max(...scene.shapes.map((it, at) => ("radius" in it && scene.depicted[at] !== null ? it.radius : 0)));
+  const reach = Math.max(
+    ...scene.shapes.map((it, at) => ("radius" in it && scene.depicted[at] !== null ? it.radius : 0)),
+  );
   const box =
-    body.shape === "rect" ? [body.x, body.y, body.width, body.height] : [body.x - reach, body.y - reach, 2 * reach, 2 * reach];
+    body.shape === "rect"
+      ? [body.x, body.y, body.width, body.height]
+      : [body.x - reach, body.y - reach, 2 * reach, 2 * reach];
   const picture = svgElement("svg", { viewBox: box.join(" "), class: "thumbnail", "aria-hidden": "true" });
+  picture.setAttribute("preserveAspectRatio", "xMidYMid slice");
   picture.append(drawShape(body));
   return picture;
 }
