@@ -46,6 +46,8 @@ pub struct Relation {
 
 /// How many derived results a relation keeps.
 const MAX_DERIVED: usize = 32;
+/// More than these do not stay in the processor's nearest caches.
+const MANY_ROWS: usize = 4096;
 
 impl Clone for Relation {
     fn clone(&self) -> Relation {
@@ -116,6 +118,9 @@ impl Relation {
     #[inline]
     pub fn insert(&mut self, row: &[Value]) -> bool {
         assert_eq!(row.len(), self.arity, "a row of the wrong length");
+        if self.len == self.positions.capacity() && self.len > MANY_ROWS {
+            self.make_room();
+        }
         let stored = |at: &u32| &self.values[*at as usize * row.len()..][..row.len()];
         let entry = self.positions.entry(
             hash(row.iter().copied()),
@@ -127,6 +132,15 @@ impl Relation {
         self.values.extend_from_slice(row);
         self.len += 1;
         true
+    }
+
+    /// The table's own way of growing reads the rows out of order, and waits for memory at each.
+    #[cold]
+    fn make_room(&mut self) {
+        self.positions = HashTable::with_capacity(2 * self.len);
+        for (at, row) in (0..).zip(self.values.chunks_exact(self.arity)) {
+            self.positions.insert_unique(hash(row.iter().copied()), at, |_| unreachable!("there is room"));
+        }
     }
 
     /// An index of all the rows by these columns. It is kept, so that everyone who shares the relation shares it.
