@@ -27,11 +27,14 @@ pub fn all() -> Vec<Job> {
     let mut jobs = vec![];
     type Interface = fn(&'static str, usize) -> Result<Cost>;
     for (interface, talk) in [("library", in_library as Interface), ("`serve`", served), ("REPL", typed)] {
-        let title = |domain| format!("{interface}: 100 turns of `{domain}`, N items");
-        jobs.extend(DOMAINS.map(|(domain, items)| job(title(domain), items, move |items| talk(domain, items))));
+        for (domain, items) in DOMAINS {
+            let (most, note) = if domain == "dots" { (40, ", 40 at most") } else { (usize::MAX, "") };
+            let title = format!("{interface}: 100 turns of `{domain}`, N items{note}");
+            jobs.push(job(title, items, move |items| talk(domain, items.min(most))));
+        }
     }
     jobs.extend([
-        job("library: 100 turns of `colors` in a crowd of N", 100, |items| in_library("colors", items)),
+        job("library: 100 turns of `colors` in a crowd of N", 50, |items| in_library("colors", items)),
         job("library: `pick` reads and indexes N rows", 42_000, |rows| measure(|| places(rows).map(drop))),
         job("library: `pick` finds \"the highest latitude\" in N rows", 42_000, |rows| {
             reply("the highest latitude", rows)

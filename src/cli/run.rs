@@ -9,7 +9,7 @@ use whichone::term::{Diagnostic, Error, Relation, Result, Value};
 
 use crate::results::Results;
 use crate::tidy::Format;
-use crate::{Outcome, files, views};
+use crate::{Failure, Outcome, files, views};
 
 /// The values in a sweep that does not say, and the most settings in all.
 const USUAL_STEPS: usize = 21;
@@ -77,6 +77,19 @@ impl FromStr for Setting {
 
 impl Run {
     pub fn run(self) -> Outcome {
+        let offer_more = |problem: Diagnostic| match &problem.hint {
+            Some(hint) if problem.code == "limit" && problem.title.contains("the limit of") => {
+                Diagnostic { hint: Some(format!("{hint}; or allow more with --limits 10")), ..problem }
+            }
+            _ => problem,
+        };
+        self.print().map_err(|failure| match failure {
+            Failure::Problem(error) => error.map(offer_more).into(),
+            other => other,
+        })
+    }
+
+    fn print(self) -> Outcome {
         let program = files::load_program(&self.files, self.data.is_some())?;
         let (queries, swept) =
             (self.queries(&program)?, Vec::from_iter(self.set.iter().filter(|set| set.values.len() > 1)));

@@ -73,7 +73,7 @@ fn stopped(stop: Stop, Limits { facts, steps, rounds, .. }: Limits, rule: &Span)
     let (title, hint) = match stop {
         Stop::Facts => (format!("the limit of {facts} facts is reached in this rule"), unlinked),
         Stop::Steps => (format!("the limit of {steps} steps is reached in this rule"), unlinked),
-        Stop::Rounds => (format!("this rule is still deriving facts after {rounds} rounds"), endless),
+        Stop::Rounds => (format!("this rule is still deriving facts at the limit of {rounds} rounds"), endless),
         Stop::TermSize => (
             format!("this rule makes a term more than {MAX_TERM_DEPTH} deep, or of more than {MAX_TERM_SIZE} parts"),
             endless,

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 /// The most that one call may take, whatever relations and queries it needs.
 ///
-/// They hold for up to a million facts given or written, and beyond that grow in proportion.
+/// They hold for up to half a million facts given or written, and beyond that grow in proportion.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Limits {
     /// Facts derived, and rows of queries.
@@ -19,7 +19,7 @@ pub struct Limits {
     pub operations: usize,
 }
 
-const USUAL_INPUT: usize = 1_000_000;
+const USUAL_INPUT: usize = 500_000;
 
 impl Limits {
     /// For whole programs and tables. It is the default.
@@ -27,12 +27,17 @@ impl Limits {
         facts: 10_000_000,
         steps: 250_000_000,
         rounds: 1_000_000,
-        cells: 125_000_000,
-        operations: 20_000_000_000u64 as usize,
+        cells: 200_000_000,
+        operations: 100_000_000_000u64 as usize,
     };
     /// For the turns of a conversation, where someone is waiting.
-    pub const TURN: Limits =
-        Limits { facts: 2_000_000, steps: 60_000_000, rounds: 100_000, cells: 25_000_000, operations: 1_000_000_000 };
+    pub const TURN: Limits = Limits {
+        facts: 2_000_000,
+        steps: 50_000_000,
+        rounds: 100_000,
+        operations: 10_000_000_000u64 as usize,
+        ..Limits::BATCH
+    };
 
     /// Each limit multiplied, for a job that is known to be large.
     pub fn times(self, factor: f64) -> Limits {

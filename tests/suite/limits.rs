@@ -60,7 +60,7 @@ fn a_request_past_a_limit_is_refused_and_harms_no_other_session() {
         (request("query", "text", json!("(".repeat(50_000))), "100 deep"),
         (request("query", "text", json!("X = 1..1e6, Y = 1..1e6, X + Y < 0")), "steps"),
         (request("query", "text", json!("X = 1..1e6, Y = 1..1e6")), "limit of"),
-        (request("query", "text", json!("sum(erf(a * b) for a in 1..9000, b in 1..9000)")), "limit"),
+        (request("query", "text", json!("sum(erf(erf(erf(a * b))) for a in 1..9000, b in 1..9000)")), "limit"),
         (
             json!({"op": "restore", "session": "b", "items": [{"name": "a"}], "saved": long_turn}).to_string(),
             "400 moves",
@@ -125,8 +125,9 @@ fn a_file_past_a_limit_is_refused() {
         ("ok.rules --data table.csv", "", "10000000 cells"),
         ("ok.rules --data huge.csv", "", "512 MB"),
     ] {
+        // A batch job may derive ten million facts, so it takes some seconds to find that it has too many.
         fs::write(folder.path().join(name), text).unwrap();
-        let output = capped(folder.path(), &format!("run {name}"), 1).output().unwrap();
+        let output = capped(folder.path(), &format!("run {name}"), if name == "a.rules" { 8 } else { 2 }).output().unwrap();
         let message = String::from_utf8_lossy(&output.stderr);
         assert!(
             output.status.code() == Some(1) && message.contains(words),

@@ -243,3 +243,17 @@ fn line_endings_change_nothing() {
         assert_near(number(&format!("% A comment.{ending}let two = 2.{ending}"), "two + 1"), 3.0);
     }
 }
+
+#[test]
+fn a_one_to_one_result_has_the_chances_of_a_many_to_one_that_equals_it() {
+    let model = "param p = 0.3.
+        model shifted(by) { k ~ binomial(3, p). return by + 2 * k. }
+        model padded(by) { k ~ binomial(3, p). spare ~ uniform(0..1). return by + 2 * k + min(spare, 0 * by). }
+        query plain(by in 0..4) = shifted(by). query oracle(by in 0..4) = padded(by).
+        query average(by in 0..4) = E(shifted(by)).";
+    let mut world = World::new(&Program::from_text("a.model", model).unwrap());
+    let [plain, oracle] = ["plain", "oracle"].map(|name| world.rows::<[f64; 3]>(name).unwrap());
+    assert_eq!((plain.len(), oracle.len()), (20, 20));
+    assert!(plain.concat().iter().zip(oracle.concat()).all(|(a, b)| (a - b).abs() < 1e-12), "{plain:?} {oracle:?}");
+    assert!(world.rows::<[f64; 2]>("average").unwrap().iter().all(|[by, mean]| (by + 1.8 - mean).abs() < 1e-12));
+}

@@ -2,7 +2,7 @@
 
 use super::eliminate::Scope;
 use super::expr::MAX_OPEN_DEPTH;
-use super::{Frame, Grounded, Grounder, Stop, Sym};
+use super::{CALL, Frame, Grounded, Grounder, Stop, Sym};
 use crate::model::syntax::{Body, Definition, Expr, PRELUDE};
 use crate::model::tensor::{Axes, Axis, include};
 use crate::term::{Diagnostic, Span};
@@ -53,6 +53,7 @@ impl Grounder<'_> {
             let depth = 1 + self.stack.iter().position(|id| latest.contains(id)).unwrap_or(0);
             return Err(Stop::Unbounded(at.clone(), depth));
         }
+        self.spend(CALL, at)?;
         let mut frame = Frame::new(definition, arguments);
         self.stack.push(id);
         self.guarded_calls += usize::from(is_guarded);

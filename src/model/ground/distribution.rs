@@ -7,8 +7,11 @@ use super::sym::Distribution;
 use super::{Grounded, Grounder, Pick, Sym};
 use crate::model::domain::Domain;
 use crate::model::syntax::{Expr, Form};
-use crate::model::tensor::{Axes, Axis, Tensor, cells};
+use crate::model::tensor::{Axes, Axis, Input, Tensor, cells, positions, without};
 use crate::term::{Binary, Span, Unary, Value};
+
+/// A larger table of origins would cost more to make than it saves.
+const MOST_INVERTED: f64 = 1e6;
 
 /// Adds the axes of a value that is just some choices, alone or in terms, each once. False for any other value.
 fn plain_axes(value: &Sym, choices: &[Axis], axes: &mut Axes) -> bool {
@@ -42,7 +45,8 @@ impl Grounder<'_> {
         let mut tables: Vec<Tensor> = factors.into_iter().map(|factor| factor.log_weight).collect();
         tables.sort_by_key(|table| cells(&table.axes) as u64);
         let (mut score, mut value) = (self.join_all(&tables), value.clone());
-        if let Some(pick) = function {
+        let inverse = function.as_ref().and_then(|pick| self.inverse(pick, &kept, at));
+        if let Some(pick) = function.take_if(|_| inverse.is_none()) {
             let axis = self.axis(pick.domain.len(), at);
             score = if axis.len == 1 {
                 self.graph.log_sum(&score, &kept)
@@ -53,10 +57,34 @@ impl Grounder<'_> {
             (kept, value) = ([axis].into_iter().collect(), Sym::Pick(Pick::along(axis, pick.domain)));
         }
         let witness = self.graph.log_sum(&score, &kept);
-        let (log_p, undivided) =
+        let (mut log_p, undivided) =
             (self.graph.over(&score, &witness), self.graph.with_number(&witness, Binary::Add, constant));
         let log_total = self.graph.over(&undivided, &divisor);
+        if let Some((pick, (axis, origins))) = function.zip(inverse) {
+            log_p = self.graph.gather(&log_p, kept[0], &origins, true);
+            (kept, value) = ([axis].into_iter().collect(), Sym::Pick(Pick::along(axis, pick.domain)));
+        }
         Ok(Sym::Distribution(Rc::new(Distribution { axes: kept, value, log_p, log_total, witness })))
+    }
+
+    /// A one-to-one function of one choice only renames its values, so no weights need adding. If the pick is such a
+    /// function, this gives an axis for its values, and for each of those the position of the choice that leads to it.
+    fn inverse(&mut self, pick: &Pick, choices: &[Axis], at: &Span) -> Option<(Axis, Tensor)> {
+        let (&[choice], mut axes, count) = (choices, without(&pick.axes, choices), pick.domain.len()) else {
+            return None;
+        };
+        if count < choice.len.max(2) || cells(&axes) * count as f64 > MOST_INVERTED || !pick.is_complete() {
+            return None;
+        }
+        let mut origins = vec![f64::MAX; cells(&axes) as usize * count];
+        let places = positions(&axes, &pick.axes).into_iter().zip(positions(choices, &pick.axes));
+        for (cell, (outer, chosen)) in places.enumerate() {
+            let earlier = std::mem::replace(&mut origins[outer * count + pick.position(cell)?], chosen as f64);
+            (earlier == f64::MAX).then_some(())?;
+        }
+        let axis = self.axis(count, at);
+        axes.push(axis);
+        Some((axis, self.graph.input(Input::Table(origins.into()), &axes)))
     }
 
     /// A distribution with new axes of its own, for the choice written at `name`.
@@ -145,7 +173,7 @@ impl Grounder<'_> {
                     Form::Entropy => self.graph.unary(Unary::Negate, &source.log_p),
                     _ => self.numbers(&source.value, at)?,
                 };
-                let p = self.graph.unary(Unary::Exp, &source.log_p);
+                let p = self.graph.weights(&source.log_p);
                 let weighted = self.graph.multiply(&p, &quantity);
                 self.graph.sum(&weighted, &source.axes)
             }

@@ -44,7 +44,7 @@ impl Grounder<'_> {
                 Generator::From(pattern, from) => {
                     let source = self.eval(from, frame)?;
                     let drawn = self.instance(&source, &pattern.span, &from.span)?;
-                    let weight = self.graph.unary(Unary::Exp, &drawn.log_p);
+                    let weight = self.graph.weights(&drawn.log_p);
                     self.narrow(&mut passes.weight, weight);
                     include(&mut passes.axes, &drawn.axes);
                     self.bind(pattern, drawn.value, frame).map(|()| true)?

@@ -34,6 +34,8 @@ use crate::term::{Budget, Diagnostic, Relation, Span, Terms, Value};
 const EXPRESSION: usize = 20;
 /// To look at one cell of a table of terms.
 const CELL: usize = 4;
+/// To make a new call, and keep its result.
+const CALL: usize = 200;
 /// To add a table operation, and plan it.
 const NODE: usize = 200;
 /// How many of a tape's operations take as long as a step.
@@ -209,8 +211,7 @@ impl<'a> Grounder<'a> {
             _ if operations.take(tape.operations() as usize) => return Ok(tape),
             _ => (tape.operations(), limits.operations, "operations"),
         };
-        let title =
-            format!("this needs {needed:.1e} {unit}, and the limit for everything together is {:.1e}", limit as f64);
+        let title = format!("this needs {needed:.1e} {unit}, which passes the limit of {:.1e} in all", limit as f64);
         Err(Diagnostic::new("limit", title).at(at).hint("shrink a domain, or keep the likeliest with top(K, …)"))?
     }
 

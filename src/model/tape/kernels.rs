@@ -301,18 +301,21 @@ fn combine(kind: Fold, total: f64, more: f64) -> f64 {
 }
 
 #[inline(always)]
-fn each_cell(rows: &Loop, inner: &Loop, start: Cursor, mut visit: impl FnMut([*mut f64; OPERANDS])) {
+fn each_cell(&rows: &Loop, &inner: &Loop, start: Cursor, mut visit: impl FnMut([*mut f64; OPERANDS])) {
     for row in 0..rows.len {
-        let row = start.step(rows, row);
-        (0..inner.len).for_each(|at| visit(row.step(inner, at).0));
+        let row = start.step(&rows, row);
+        (0..inner.len).for_each(|at| visit(row.step(&inner, at).0));
     }
 }
 
 /// The kernels that go one number at a time, with any strides.
 fn scalar(nest: &Nest, start: Cursor, is_fresh: bool) {
     let Nest { rows, inner, extra, .. } = nest;
+    let (end, strides) = (extra.len as f64, extra.strides);
     let indexed = |table: *mut f64, operand: usize, index: f64| {
-        Some(index as usize).filter(|at| *at < extra.len).map(|at| table.wrapping_add(at * extra.strides[operand]))
+        // SAFETY: it is in range, which spares the cast its own checks.
+        let at = (0.0 <= index && index < end).then(|| unsafe { index.to_int_unchecked::<isize>() } as usize);
+        at.map(|at| table.wrapping_add(at * strides[operand]))
     };
     // SAFETY: see the module's note. An index is checked before it is used.
     unsafe {
@@ -347,7 +350,7 @@ unsafe fn log_dot(along: &Loop, start: Cursor) -> f64 {
     // SAFETY: see the module's note.
     let pairs = (0..along.len).map(|at| start.step(along, at).0).map(|[_, _, a, b]| unsafe { (*a, *b) });
     let terms = pairs.filter(|(a, b)| *a != NONE && *b != NONE).map(|(a, b)| a + b);
-    let peak = terms.clone().fold(f64::MIN, f64::max);
+    let Some(peak) = terms.clone().reduce(f64::max).map(|peak| peak.max(f64::MIN)) else { return NONE };
     terms.map(|term| (term - peak).exp()).sum::<f64>().ln() + peak
 }
 

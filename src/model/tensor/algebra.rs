@@ -110,6 +110,24 @@ impl Graph {
         self.map(LOG, &[x])
     }
 
+    /// `exp x`, for a table that no log will be taken of. If it was gathered from a smaller one, that one takes the `exp`.
+    pub fn weights(&mut self, x: &Tensor) -> Tensor {
+        let node = self.node(x.node).clone();
+        if node.op != (Op::Gather { logs: true }) || self.node(node.arguments[0].0).out_cells() >= node.out_cells() {
+            return self.unary(Unary::Exp, x);
+        }
+        let along = self.axis(node.extent, x.axes[0].origin);
+        let [table, index] = [0, 1].map(|which| {
+            let (node, layout) = &node.arguments[which];
+            Tensor {
+                node: *node,
+                axes: layout.iter().map(|dim| *x.axes.get(*dim as usize).unwrap_or(&along)).collect(),
+            }
+        });
+        let table = self.unary(Unary::Exp, &table);
+        self.push(Op::Gather { logs: false }, &x.axes, &x.axes, &[&table, &index])
+    }
+
     fn exponent(&self, x: &Tensor) -> Option<Tensor> {
         self.operands(x, Map::Unary(Unary::Exp))?.pop()
     }
