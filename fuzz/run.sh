@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fuzzes each target named, or all, for ten minutes or $SECONDS_EACH. It needs nightly Rust and `cargo install cargo-fuzz`.
+# Fuzzes each target named, or all, for ten minutes or $SECONDS_EACH. It needs nightly Rust and `cargo install --locked cargo-fuzz`.
 set -euo pipefail
 cd "$(dirname "$0")"
 
