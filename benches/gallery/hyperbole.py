@@ -1,5 +1,6 @@
 import jax
 import jax.numpy as jnp
+from jax import Array
 from memo import memo
 
 Price, Annoyed, Goal = jnp.arange(prices), jnp.arange(2), jnp.arange(2)
@@ -7,13 +8,13 @@ Point = jnp.arange(prices + 2)
 
 
 @jax.jit
-def world(price, annoyed):
+def world(price: Array, annoyed: Array) -> Array:
     chance = 0.3 + 0.69 * price / prices
     return jnp.float64(jnp.where(annoyed, chance, 1 - chance) / (price + 1) ** 2)
 
 
 @jax.jit
-def point(goal, price, annoyed):
+def point(goal: Array, price: Array, annoyed: Array) -> Array:
     return jnp.where(goal == 0, price, prices + annoyed)
 
 
@@ -25,7 +26,7 @@ def literal[said: Price, goal: Goal, meant: Point]():
 
 
 @jax.jit
-def informs(table, said, goal, price, annoyed):
+def informs(table: Array, said: Array, goal: Array, price: Array, annoyed: Array) -> Array:
     return table[said, goal, point(goal, price, annoyed)]
 
 

@@ -1,5 +1,6 @@
 import jax
 import jax.numpy as jnp
+from jax import Array
 from memo import memo
 
 Meaning, Word = jnp.arange(meanings), jnp.arange(3)
@@ -7,17 +8,17 @@ Sense = jnp.arange(1, 2**meanings)  # bit masks
 
 
 @jax.jit
-def prior(meaning):
+def prior(meaning: Array) -> Array:
     return jnp.float64(meanings - meaning)
 
 
 @jax.jit
-def cost(word):
+def cost(word: Array) -> Array:
     return jnp.array([1, 2, 5])[word]
 
 
 @jax.jit
-def true_of(word, meaning, cheap, costly):
+def true_of(word: Array, meaning: Array, cheap: Array, costly: Array) -> Array:
     return (word == 2) | (jnp.where(word == 0, cheap, costly) >> meaning & 1 == 1)
 
 
@@ -29,7 +30,7 @@ def literal[word: Word, meaning: Meaning, cheap: Sense, costly: Sense]():
 
 
 @jax.jit
-def under_lexicon(table, word, meaning, cheap, costly):
+def under_lexicon(table: Array, word: Array, meaning: Array, cheap: Array, costly: Array) -> Array:
     return table[word, meaning, cheap - 1, costly - 1]
 
 
@@ -48,7 +49,7 @@ def first_listener[word: Word, meaning: Meaning](table: ..., theta):
 
 
 @jax.jit
-def at(table, word, meaning):
+def at(table: Array, word: Array, meaning: Array) -> Array:
     return table[word, meaning]
 
 
@@ -67,7 +68,7 @@ fixed = jnp.log(literal())
 
 
 @jax.jit
-def query(table, theta):
+def query(table: Array, theta: float) -> Array:
     levels = [first_listener(table, theta)]
     for _ in range(5):
         levels.append(later_listener(levels[-1], theta))

@@ -1,5 +1,6 @@
 import jax
 import jax.numpy as jnp
+from jax import Array
 from memo import memo
 
 Hearts, Word = jnp.arange(grades), jnp.arange(grades)
@@ -17,7 +18,7 @@ KINDNESS = 5 * (literal() @ Hearts) / grades
 
 
 @jax.jit
-def utility(table, word, hearts, honesty):
+def utility(table: Array, word: Array, hearts: Array, honesty: Array) -> Array:
     return honesty * table[word, hearts] + (1 - honesty) * KINDNESS[word]
 
 

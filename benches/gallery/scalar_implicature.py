@@ -2,6 +2,7 @@ from math import comb
 
 import jax
 import jax.numpy as jnp
+from jax import Array
 from memo import memo
 
 Count, Looked = jnp.arange(apples + 1), jnp.arange(1, apples + 1)
@@ -9,19 +10,19 @@ Word = jnp.arange(4)  # none, some, all, silence
 ALPHA = 2
 
 
-def binomials(ways, theta):
+def binomials(ways: Array, theta: float) -> Array:
     """The chance of k in n, as table[n, k]."""
     n, k = Count[:, None], Count[None, :]
     return ways * jnp.exp(k * jnp.log(theta) + (n - k) * jnp.log(1 - theta))
 
 
 @jax.jit
-def binomial(table, n, k):
+def binomial(table: Array, n: Array, k: Array) -> Array:
     return jnp.where(k >= 0, table[n, k], 0)
 
 
 @jax.jit
-def true_of(word, red):
+def true_of(word: Array, red: Array) -> Array:
     return jnp.array([red == 0, red > 0, red == apples, True])[word]
 
 
@@ -33,7 +34,7 @@ def literal[word: Word, red: Count](table: ...):
 
 
 @jax.jit
-def floored_log(p):
+def floored_log(p: Array) -> Array:
     """memo takes 0 times infinity for NaN, so a false word gets a huge finite cost."""
     return jnp.maximum(jnp.log(p), -1e30)
 
@@ -62,7 +63,7 @@ fixed = jnp.array([[float(comb(n, k)) for k in range(apples + 1)] for n in range
 
 
 @jax.jit
-def query(ways, theta):
+def query(ways: Array, theta: float) -> Array:
     table = binomials(ways, theta)
     # The last step is by hand, which spares a table over every word.
     belief = binomial(table, apples - Looked[:, None, None], Count[None, None, :] - Count[None, :, None])

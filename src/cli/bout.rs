@@ -1,8 +1,8 @@
 //! One game between the engine and a person, for `play` and `web`: whose turn it is, who picks, and who won.
 
 use whichone::dialogue::{Game, Hand, Scene};
-use whichone::term::{Error, Result};
 use whichone::{Action, Domain, Episode, Reply, Session, Settings, Side, Table, Turn};
+use whichone::{Error, Result};
 
 /// Items are the person's, unless a name says otherwise. A call that fails changes nothing.
 #[derive(Clone)]

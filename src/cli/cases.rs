@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use whichone::learn::Data;
 use whichone::program::{Program, Sheet};
-use whichone::term::{Error, Result};
 use whichone::{Domain, Episode};
+use whichone::{Error, Result};
 
 use crate::files;
 

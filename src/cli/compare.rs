@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
+use whichone::Result;
 use whichone::learn::{CompareOptions, Compared, Comparison, compare};
-use whichone::term::Result;
 
 use crate::cases::Cases;
 use crate::plot::{Chart, Mark, Point, Series};

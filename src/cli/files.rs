@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use whichone::program::{Program, Sheet, World};
-use whichone::term::{Error, Result};
 use whichone::{Domain, Episode, Loader};
+use whichone::{Error, Result};
 
 /// The most that is read from one file.
 const MAX_FILE_BYTES: u64 = 512 << 20;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use whichone::learn::{Data, FitOptions, Fitted, Method, Progress, fit};
 use whichone::program::{Program, StoredParams};
-use whichone::term::{Diagnostic, Result};
+use whichone::{Diagnostic, Result};
 
 use crate::cases::{Cases, is_file};
 use crate::fit_report::{chart, describe, estimates, marginals, sizes, tidy};

@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use whichone::Episode;
-use whichone::term::Result;
+use whichone::Result;
 
 use crate::files;
 

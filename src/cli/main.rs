@@ -59,15 +59,15 @@ enum Command {
 /// Why a command stopped early.
 enum Failure {
     /// Something for the user to mend.
-    Problem(whichone::term::Error),
+    Problem(whichone::Error),
     /// The terminal or a pipe failed.
     Stream(io::Error),
 }
 
 type Outcome<T = ()> = Result<T, Failure>;
 
-impl From<whichone::term::Error> for Failure {
-    fn from(error: whichone::term::Error) -> Failure {
+impl From<whichone::Error> for Failure {
+    fn from(error: whichone::Error) -> Failure {
         Failure::Problem(error)
     }
 }

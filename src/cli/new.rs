@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use whichone::Domain;
-use whichone::term::{Diagnostic, Result};
+use whichone::{Diagnostic, Result};
 
 use crate::{Outcome, files, test};
 
@@ -22,7 +22,7 @@ impl New {
     pub fn run(self) -> Outcome {
         if self.dir.read_dir().map_or(self.dir.exists(), |mut entries| entries.next().is_some()) {
             let problem = Diagnostic::new("io", format!("{} already exists", self.dir.display()));
-            return Err(whichone::term::Error::from(problem.hint("name a new or empty folder")).into());
+            return Err(whichone::Error::from(problem.hint("name a new or empty folder")).into());
         }
         let (mut contents, mut out) = (contents(&self.from)?, io::stdout());
         contents.sort();

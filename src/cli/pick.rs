@@ -4,8 +4,8 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use serde_json::Value as Json;
+use whichone::Error;
 use whichone::program::Sheet;
-use whichone::term::Error;
 use whichone::{Action, Session, Settings};
 
 use crate::lines::read_line;

@@ -185,6 +185,6 @@ impl Results {
     }
 }
 
-fn unfit(name: &str, hint: &str) -> whichone::term::Error {
+fn unfit(name: &str, hint: &str) -> whichone::Error {
     Diagnostic::new("bad_request", format!("`{name}` cannot be plotted")).hint(hint).into()
 }

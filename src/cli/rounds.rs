@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use whichone::learn::Simulation;
-use whichone::term::{Error, Result};
 use whichone::{Domain, Episode, Table};
+use whichone::{Error, Result};
 
 use crate::files;
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use whichone::dialogue::StoredPolicies;
 use whichone::learn::{Iteration, TrainOptions, Trained, train};
-use whichone::term::{Diagnostic, Error, Result};
+use whichone::{Diagnostic, Error, Result};
 
 use crate::plot::{Chart, Mark, Series};
 use crate::rounds::Rounds;

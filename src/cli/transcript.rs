@@ -1,6 +1,6 @@
 //! The `.talk` format: lines typed into the REPL, each followed by what must come back.
 
-use whichone::term::Error;
+use whichone::Error;
 
 use crate::repl::Shell;
 use crate::views::BLOCKS;

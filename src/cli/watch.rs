@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher as _};
-use whichone::term::{Error, Result};
+use whichone::{Error, Result};
 
 /// A burst of saves has ended after this long without one.
 const QUIET: Duration = Duration::from_millis(30);

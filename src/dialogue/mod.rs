@@ -46,3 +46,5 @@ pub use session::{MAX_TURNS, Session};
 pub use shifts::Shift;
 pub use table::Table;
 pub(crate) use table::choose;
+
+pub use crate::grammar::{Stop, Stretch};

@@ -33,5 +33,5 @@ pub use sheet::Sheet;
 pub use world::World;
 
 pub use crate::model::{Key, StoredParam, StoredParams};
-pub use crate::rules::{Answer, Proof, RelationId};
+pub use crate::rules::{Answer, Claim, Proof, Reason, RelationId};
 pub use crate::term::{Limits, to_json};

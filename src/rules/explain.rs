@@ -9,7 +9,7 @@ use std::fmt;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::clause::{Clause, Expr, Literal, Test};
-use super::join::{self, Growing};
+use super::join::{self, Growing, Stop};
 use super::plan::plan;
 use super::{Engine, RelationId};
 use crate::term::{Comparison, Diagnostic, Relation, Result, Span, Value};
@@ -191,9 +191,10 @@ impl Engine<'_> {
             let plan = plan(&search, &stratum.members, None)?;
             members.push(Growing::new(Relation::new(slots.len())));
             let target = stratum.members.len();
-            let is_found = join::first(&plan, &self.database.known, members, target, self.terms, self.budget);
+            // With room for no fact, the join stops at the first.
+            let outcome = join::run(0, &plan, &self.database.known, members, target, self.terms, self.budget);
             let found = members.pop().expect("it was just pushed").relation;
-            if is_found {
+            if outcome == Err(Stop::Facts) {
                 let values = slots.into_iter().zip(found.row(0).iter().copied()).collect();
                 return Ok((span.clone(), self.premises(&rule.clause, &values)));
             }

@@ -62,7 +62,7 @@ impl Engine<'_> {
 
     /// Runs the plan of the rule at `span`.
     pub(super) fn join(&mut self, plan: &Plan, growing: &mut [Growing], target: usize, span: &Span) -> Result<()> {
-        join::run(plan, &self.database.known, growing, target, self.terms, self.budget)
+        join::run(self.budget.facts.left(), plan, &self.database.known, growing, target, self.terms, self.budget)
             .map_err(|stop| stopped(stop, self.budget.limits, span))
     }
 }

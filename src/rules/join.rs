@@ -55,31 +55,8 @@ pub enum Stop {
 
 type Flow<T = ()> = Result<T, Stop>;
 
-/// Adds to `growing[target]` what the plan derives.
+/// Adds to `growing[target]` what the plan derives. It stops once it has added more than `facts`.
 pub fn run(
-    plan: &Plan,
-    done: &[Option<Arc<Relation>>],
-    growing: &mut [Growing],
-    target: usize,
-    terms: &mut Terms,
-    budget: &Budget,
-) -> Flow {
-    run_up_to(budget.facts.left(), plan, done, growing, target, terms, budget)
-}
-
-/// Adds only the first new row, and says whether there was one within the budget.
-pub fn first(
-    plan: &Plan,
-    done: &[Option<Arc<Relation>>],
-    growing: &mut [Growing],
-    target: usize,
-    terms: &mut Terms,
-    budget: &Budget,
-) -> bool {
-    run_up_to(0, plan, done, growing, target, terms, budget) == Err(Stop::Facts)
-}
-
-fn run_up_to(
     facts: usize,
     plan: &Plan,
     done: &[Option<Arc<Relation>>],

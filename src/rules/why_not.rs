@@ -163,7 +163,7 @@ impl Engine<'_> {
             clause = longer;
             clause.reads().into_iter().try_for_each(|(id, ..)| self.get(id).map(drop))?;
             let (mut found, budget) = ([Growing::new(Relation::new(slots.len()))], Budget::new(EFFORT, 0));
-            let outcome = join::run(&plan, &self.database.known, &mut found, 0, self.terms, &budget);
+            let outcome = join::run(EFFORT.facts, &plan, &self.database.known, &mut found, 0, self.terms, &budget);
             let [Growing { relation, .. }] = found;
             if relation.is_empty() {
                 let values =

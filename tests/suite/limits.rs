@@ -127,7 +127,8 @@ fn a_file_past_a_limit_is_refused() {
     ] {
         // A batch job may derive ten million facts, so it takes some seconds to find that it has too many.
         fs::write(folder.path().join(name), text).unwrap();
-        let output = capped(folder.path(), &format!("run {name}"), if name == "a.rules" { 8 } else { 2 }).output().unwrap();
+        let output =
+            capped(folder.path(), &format!("run {name}"), if name == "a.rules" { 8 } else { 2 }).output().unwrap();
         let message = String::from_utf8_lossy(&output.stderr);
         assert!(
             output.status.code() == Some(1) && message.contains(words),

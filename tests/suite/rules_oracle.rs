@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use whichone::rules::Reason;
+use whichone::program::Reason;
 use whichone::term::{Relation, Value};
 
 use crate::rules::{shown, world};

@@ -8,7 +8,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use whichone::learn::{Opponent, Published, Recording};
-use whichone::term::{Diagnostic, Result};
+use whichone::{Diagnostic, Result};
 
 use self::report::Report;
 use crate::compare::Compare;

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use whichone::Result;
 use whichone::learn::{Estimate, Score};
-use whichone::term::Result;
 
 use super::report::Report;
 use crate::files;

@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
+use whichone::Result;
 use whichone::Session;
-use whichone::dialogue::{Offer, Parsed, Preview, Shift};
-use whichone::grammar::Stop;
-use whichone::term::Result;
+use whichone::dialogue::{Offer, Parsed, Preview, Shift, Stop};
 
 use crate::views::{self, BAD, FAINT, GOOD, STRONG, aside, printable, styled};
 

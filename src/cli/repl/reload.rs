@@ -1,6 +1,6 @@
 //! Has the REPL's conversation again under files that have changed.
 
-use whichone::term::{Diagnostic, Result};
+use whichone::{Diagnostic, Result};
 
 use super::talk::{Reaction, Talk, act};
 use crate::files;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use whichone::program::World;
-use whichone::term::{Diagnostic, Result};
+use whichone::{Diagnostic, Result};
 
 use super::Talk;
 use crate::files;

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use whichone::dialogue::Preview;
 use whichone::program::{Rows, Sheet, World};
-use whichone::term::{Error, Result};
 use whichone::{Domain, Episode, Reply, Session, Settings, Side};
+use whichone::{Error, Result};
 
 use super::insight;
 use crate::views::{self, aside, counted};

@@ -1,7 +1,7 @@
 //! A game as the page plays it. `Chat::view` is all that the player is sent of it.
 
 use serde_json::{Value as Json, json};
-use whichone::term::{Error, Result};
+use whichone::{Error, Result};
 use whichone::{Side, Turn};
 
 use super::listing::PAGE_ROWS;

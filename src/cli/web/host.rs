@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
-use whichone::term::{Error, Result};
+use whichone::{Error, Result};
 use whichone::{Side, Turn};
 
 use super::chat::Chat;

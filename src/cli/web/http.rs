@@ -11,7 +11,7 @@ use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::json;
-use whichone::term::{Error, Result};
+use whichone::{Error, Result};
 
 use super::host::{Host, Request};
 use super::page;

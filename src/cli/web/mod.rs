@@ -14,7 +14,7 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use whichone::term::{Diagnostic, Error, Result};
+use whichone::{Diagnostic, Error, Result};
 
 use self::host::{Host, Mode};
 use self::http::Shared;

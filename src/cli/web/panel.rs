@@ -1,8 +1,8 @@
 //! What the inspection panel shows: the engine's side of a game.
 
 use serde_json::{Value as Json, json};
+use whichone::Result;
 use whichone::Session;
-use whichone::term::Result;
 
 use super::chat::Chat;
 use super::listing::Listing;

@@ -7,7 +7,7 @@ use rand::seq::IteratorRandom;
 use rand_chacha::ChaCha8Rng;
 use serde::Serialize;
 use whichone::dialogue::{Game, Hand, Scene};
-use whichone::term::{Diagnostic, Result};
+use whichone::{Diagnostic, Result};
 use whichone::{Domain, Settings, Table};
 
 use super::listing::Listing;

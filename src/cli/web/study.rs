@@ -7,7 +7,7 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 use whichone::Episode;
-use whichone::term::{Error, Result};
+use whichone::{Error, Result};
 
 use super::chat::Chat;
 use super::stock::{Order, Stock};
