@@ -23,7 +23,7 @@ test("colors: the person describes, presses an option, and keeps the game over a
   assert.ok((await texts(page, "#options button")).length > 1);
   assert.equal(await page.locator("#belief tr").count(), 3);
   assert.match(await page.textContent("#commitments"), /described.*blue/);
-  assert.match(await page.textContent("#values"), /select.*\d\.\d{3}/);
+  assert.match(await page.textContent("#values"), /offer.*\d\.\d{3}/);
   assert.ok(await page.locator("#graph img").evaluate((image) => image.decode().then(() => image.naturalWidth > 0)));
   await checkLooks(page, "colors");
 

@@ -18,14 +18,14 @@ export function showPanel({ seed, scene, has_own_view, belief, commitments, valu
   );
   fillTable(
     "commitments",
-    commitments.map(([who, what]) => [who === "me" ? "engine" : "you", element("code", what)]),
+    commitments.map(([who, what]) => [who === "me" ? "engine" : "you", term(what)]),
     "Nobody has committed to anything yet.",
   );
   byId("values-title").textContent =
     `${values?.learned ? "Value of each action" : "Score of each move"}, at its last turn`;
   fillTable(
     "values",
-    (values?.rows ?? []).map(([action, value]) => [element("code", action), value.toFixed(values?.learned ? 3 : 2)]),
+    (values?.rows ?? []).map(([action, value]) => [term(action), value.toFixed(values?.learned ? 3 : 2)]),
     values ? "It had no move." : "The engine has not had a turn.",
   );
 
@@ -35,6 +35,16 @@ export function showPanel({ seed, scene, has_own_view, belief, commitments, valu
   picture.alt = moves.map(({ id, by, form, relation, to }) => `${id} ${by}: ${form}, ${relation} to ${to}.`).join(" ");
   byId("graph").replaceChildren(moves.length ? picture : element("p.faint", "No moves yet."));
   byId("seed").textContent = `--seed ${seed} deals this game again.`;
+}
+
+/**
+ * A long term shows its first lines, and the rest once it has the focus.
+ * @param {string} text
+ */
+function term(text) {
+  const code = element("code.term", text);
+  if (text.length > 80) code.tabIndex = 0;
+  return code;
 }
 
 /**
