@@ -13,8 +13,14 @@ impl Domain {
     /// The distinct values in order of appearance, and where each of those given is among them.
     pub fn indexing(values: impl Iterator<Item = Option<Value>>, missing: u32) -> (Domain, Arc<[u32]>) {
         let mut distinct = Relation::new(1);
+        // Many tables hold only truths, so the first two values are found without a hash.
+        let mut first = [None; 2];
         let mut place = |value| {
-            distinct.position(&[value]).unwrap_or_else(|| {
+            let known = first.iter().position(|early| *early == Some(value));
+            known.or_else(|| distinct.position(&[value])).unwrap_or_else(|| {
+                if let Some(early) = first.get_mut(distinct.len()) {
+                    *early = Some(value);
+                }
                 distinct.insert(&[value]);
                 distinct.len() - 1
             })

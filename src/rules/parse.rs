@@ -129,7 +129,11 @@ impl RuleFiles {
                 includes.push(Include { path: syntax::text(&span)?, span });
             }
             (Rule::constant, [name, value]) => {
-                self.constants.push((reader.terms.symbol(name.as_str()), reader.term(value.clone(), 0)?));
+                let Ok([term]) = <[Node; 1]>::try_from(reader.term(value.clone(), 0)?.unpool()?) else {
+                    let problem = Diagnostic::new("syntax", "a constant has one value, but this has a pool of them");
+                    return Err(problem.at(&reader.span(value)).hint("make it a set, `{a, b}`, or a relation"));
+                };
+                self.constants.push((reader.terms.symbol(name.as_str()), term));
             }
             (Rule::defined, [signature]) => _ = self.define(reader.signature(signature)?),
             (Rule::show, []) => _ = self.shown.get_or_insert_default(),
