@@ -77,9 +77,45 @@ pub fn includes(source: &Arc<Source>) -> impl Iterator<Item = Span> {
     })
 }
 
+/// Where a `/*` is never closed. Comments nest, and pest's own parser takes twice as long for each that is left open.
+fn unclosed_comment(text: &[u8]) -> Option<usize> {
+    let (mut at, mut open, mut quote) = (0, vec![], None);
+    while at < text.len() {
+        let length = match (&text[at..], quote, open.is_empty()) {
+            ([b'\\', ..], Some(_), _) => 2,
+            ([mark, ..], Some(_), _) => {
+                quote.take_if(|quote| quote == mark);
+                1
+            }
+            ([b'/', b'*', ..], _, _) => {
+                open.push(at);
+                2
+            }
+            ([b'*', b'/', ..], _, false) => {
+                open.pop();
+                2
+            }
+            (line @ [b'/', b'/', ..], _, true) => line.iter().take_while(|byte| **byte != b'\n').count(),
+            ([b'\'', b'\'', b'\'', ..], _, true) => 3,
+            ([mark @ (b'"' | b'\''), ..], _, true) => {
+                quote = Some(*mark);
+                1
+            }
+            _ => 1,
+        };
+        at += length;
+    }
+    open.first().copied()
+}
+
 impl Reader {
     /// The definitions of a file; `None` if its syntax is broken.
     pub fn file(&mut self, source: &Arc<Source>) -> Option<Vec<Definition>> {
+        if let Some(start) = unclosed_comment(source.text.as_bytes()) {
+            let problem = Diagnostic::new("syntax", "this comment is never closed").at(&source.span(start..start + 2));
+            self.problems.push(problem.hint("each `/*` needs its own `*/`, inside another comment too"));
+            return None;
+        }
         let parsed = parser::parse(Rule::grammar_rules, &source.text);
         let rules = parsed.map_err(|error| self.problems.push(syntax::error(source, 0, &error, describe))).ok()?;
         Some(rules.filter_map(|rule| self.definition(source, rule)).collect())

@@ -45,7 +45,8 @@ impl Program {
             if seen.len() > MAX_FILES {
                 return Err(problem("limit", format!("the program has more than {MAX_FILES} files")).into());
             }
-            let includes = match (path.rsplit_once('.').map(|(_, extension)| extension), read(&path)) {
+            let extension = path.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase());
+            let includes = match (extension.as_deref(), read(&path)) {
                 (_, Err(cause)) => Err(problem("io", format!("cannot read {path}: {cause}"))),
                 (Some("rules" | "lp"), Ok(text)) => Ok(files.parse(&Source::new(&path, &text), &mut terms)),
                 (Some("model"), Ok(text)) => {

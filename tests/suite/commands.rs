@@ -60,6 +60,12 @@ fn run_reads_a_table() {
 }
 
 #[test]
+fn an_extension_may_be_in_capitals() {
+    let folder = folder_with(&[("A.RULES", "p(1 + 1). #show p/1.")]);
+    assert_eq!(whichone(folder.path(), "run A.RULES", "").out, "p(2).\n");
+}
+
+#[test]
 fn mistakes_have_a_status_and_a_message() {
     let folder = folder_with(&[("bad.rules", "p(X)."), ("notes.txt", ""), ("ok.rules", "p.")]);
     for (arguments, status, words) in [

@@ -120,6 +120,13 @@ WHITESPACE = _{ "," }
     assert!(load(&[("a.pest", &format!("s = {{ {} }}", "(".repeat(100_000)))]).is_err());
 }
 
+#[test]
+fn a_comment_left_open_is_refused_at_once() {
+    let error = load(&[("a.pest", &format!("s = {{ WORD }}\n{}", "/* ".repeat(60)))]).err().unwrap().to_string();
+    assert!(error.contains("never closed") && error.contains("a.pest:2:1"), "{error}");
+    grammar("s = { \"/*\" | \"\\\"/*\" } // /*\n/* it's /* \" */ */");
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
