@@ -57,7 +57,7 @@ impl Log {
 
 /// An episode that a crash cut short would spoil the one written after it, so it goes.
 fn finish_last_line(file: &mut File, path: &Path) -> io::Result<()> {
-    let mut last = [b'\n'];
+    let mut last = *b"\n";
     if file.metadata()?.len() > 0 {
         file.seek(SeekFrom::End(-1))?;
         file.read_exact(&mut last)?;

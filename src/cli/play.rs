@@ -119,7 +119,7 @@ fn converse(bout: &mut Bout, scene: Option<&Scene>, lines: &mut Lines) -> Outcom
 
 fn show_reply(bout: &Bout, names: &[String]) -> io::Result<()> {
     let said = bout.last.as_ref().and_then(|action| action.say.as_deref());
-    show(&(said.map(views::speech).unwrap_or_default() + &invitation(bout, names)))
+    show(&(said.map_or_default(views::speech) + &invitation(bout, names)))
 }
 
 /// How to pick an item, if the person can.

@@ -72,8 +72,7 @@ pub fn includes(source: &Arc<Source>) -> impl Iterator<Item = Span> {
     source.text.lines().filter_map(|line| {
         let path =
             line.trim().strip_prefix("//")?.trim_start_matches(['!', ' ', '\t']).strip_prefix("#include")?.trim();
-        let start = path.as_ptr() as usize - source.text.as_ptr() as usize;
-        Some(source.span(start..start + path.len()))
+        Some(source.span(source.text.substr_range(path)?.into()))
     })
 }
 

@@ -110,7 +110,7 @@ impl Query {
         let is_empty = is_wanted == Sym::Known(Value::FALSE);
         if !is_empty && *has_probabilities != matches!(outcome, Outcome::Distribution { .. }) {
             let problem = Diagnostic::new("type", "it must be plain from a query's text whether it is a distribution");
-            return Err(problem.at(&value.span).hint("call the model here, instead of passing it through a function"))?;
+            Err(problem.at(&value.span).hint("call the model here, instead of passing it through a function"))?;
         }
         let witness = match &is_wanted {
             Sym::Truth(mask) => grounder.graph.mask(mask, &witness, 0.0),
@@ -150,7 +150,7 @@ impl Query {
             (Outcome::Distribution { axes: own, values, .. }, [value]) => {
                 let width = cells(own) as usize;
                 cell = cell * width + (0..width).find(|at| values.at(*at) == Some(*value))?;
-                axes.extend_from_slice(own);
+                axes.extend(own);
             }
             _ => return None,
         }

@@ -67,7 +67,7 @@ impl Server {
         Ok(match request {
             Request::Start { session, items, role, target, facts, policy, seed } => {
                 let (policy, seed) = (policy.or(self.defaults.policy.clone()), seed.unwrap_or(self.defaults.seed));
-                let facts = facts.map(Facts::texts).unwrap_or_default();
+                let facts = facts.map_or_default(Facts::texts);
                 let settings = Settings { role, target, policy, facts, seed, ..Settings::default() };
                 self.open(session, items, |table| table.start_with(settings))?
             }

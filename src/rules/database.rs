@@ -66,11 +66,11 @@ impl Database {
     }
 
     fn invalidate(&mut self, rules: &Rules, id: RelationId) {
-        let mut stale: SmallVec<[usize; 64]> = smallvec::smallvec![rules.definitions[id.index()].stratum];
+        let mut stale: SmallVec<usize, 64> = SmallVec::inline([rules.definitions[id.index()].stratum]);
         while let Some(stratum) = stale.pop() {
             for member in &rules.strata[stratum].members {
                 if self.known[member.index()].take().is_some() {
-                    stale.extend_from_slice(&rules.definitions[member.index()].readers);
+                    stale.extend(&rules.definitions[member.index()].readers);
                 }
             }
         }

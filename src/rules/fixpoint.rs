@@ -10,7 +10,7 @@ use crate::term::{Diagnostic, Error, Limits, MAX_TERM_DEPTH, MAX_TERM_SIZE, Rela
 
 impl Engine<'_> {
     /// The rules of a stratum that might derive something. What they read is made ready.
-    pub(super) fn runnable<'r>(&mut self, stratum: &'r Stratum) -> Result<SmallVec<[&'r Rule; 8]>> {
+    pub(super) fn runnable<'r>(&mut self, stratum: &'r Stratum) -> Result<SmallVec<&'r Rule, 8>> {
         let mut rules = SmallVec::new();
         for rule in &stratum.rules {
             if self.prepare(rule)? {
@@ -26,8 +26,8 @@ impl Engine<'_> {
         stratum: &Stratum,
         rules: &[&Rule],
         mut watch: impl FnMut(&[Growing]),
-    ) -> Result<SmallVec<[Growing; 1]>> {
-        let mut growing = SmallVec::<[Growing; 1]>::new();
+    ) -> Result<SmallVec<Growing, 1>> {
+        let mut growing = SmallVec::<Growing, 1>::new();
         for id in &stratum.members {
             let facts = &self.rules.definitions[id.index()].facts;
             let starts_empty = facts.is_empty() && self.database.given[id.index()].is_none();

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::clause::{self, Collection, Expr};
 use super::plan::{Gather, Pattern, Plan, Quantifier, Rows, Scan, Step};
@@ -28,7 +28,7 @@ mod cost {
     }
 }
 
-type Row = SmallVec<[Value; 6]>;
+type Row = SmallVec<Value, 6>;
 
 /// A relation that is being derived. Its rows are old, then new, then those of the round under way, which no scan
 /// sees until the next.
@@ -65,7 +65,7 @@ pub fn run(
     terms: &mut Terms,
     budget: &Budget,
 ) -> Flow {
-    let indexes: SmallVec<[_; 8]> = (plan.indexes.iter())
+    let indexes: SmallVec<_, 8> = (plan.indexes.iter())
         .map(|(rows, columns)| (relation(*rows, done, growing), columns))
         .map(|(relation, columns)| (relation.len() > FEW_ROWS).then(|| relation.index(columns)))
         .collect();
@@ -77,7 +77,7 @@ pub fn run(
         indexes: &indexes,
         facts_left: facts,
         steps_left: budget.steps.left().saturating_sub(cost::JOIN),
-        slots: smallvec![Value::FALSE; plan.slots],
+        slots: std::iter::repeat_n(Value::FALSE, plan.slots).collect(),
         collected: vec![],
         seen: None,
         results: FxHashMap::default(),
@@ -109,7 +109,7 @@ struct Join<'a> {
     indexes: &'a [Option<Arc<Index>>],
     facts_left: usize,
     steps_left: usize,
-    slots: SmallVec<[Value; 16]>,
+    slots: SmallVec<Value, 16>,
     /// The first term of each tuple of the aggregates under way, innermost last.
     collected: Vec<Value>,
     /// The tuples of the innermost aggregate, if they might repeat.
@@ -300,7 +300,7 @@ impl Join<'_> {
 
     fn parts_match(&mut self, name: Value, patterns: &[Pattern], value: Value) -> bool {
         let parts = match self.terms.view(value) {
-            View::Compound(found, parts) if found == name && parts.len() == patterns.len() => Row::from_slice(parts),
+            View::Compound(found, parts) if found == name && parts.len() == patterns.len() => Row::from(parts),
             _ => return false,
         };
         patterns.iter().zip(parts).all(|(pattern, part)| self.matches(pattern, part))

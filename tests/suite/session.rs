@@ -142,7 +142,7 @@ fn a_copy_of_a_built_in_domain_deals_and_draws() {
 
     let target = hand.settings.target.unwrap() as f64;
     let scene = domain.with_items(&hand.items).unwrap().start_with(hand.settings).unwrap().scene().unwrap().unwrap();
-    assert!(matches!(scene.shapes[5], Shape::Rect { y, .. } if y == target));
+    std::assert_matches!(scene.shapes[5], Shape::Rect { y, .. } if y == target);
 }
 
 #[test]

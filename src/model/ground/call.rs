@@ -46,7 +46,7 @@ impl Grounder<'_> {
         let definition = &self.context.models.definitions[id];
         if self.stack.len() >= MAX_CALL_DEPTH {
             let title = format!("`{}` recurses more than {MAX_CALL_DEPTH} calls deep", definition.name);
-            return Err(Diagnostic::new("limit", title).at(at).hint("give it a case that does not call itself"))?;
+            Err(Diagnostic::new("limit", title).at(at).hint("give it a case that does not call itself"))?;
         } else if self.guarded_calls >= MAX_GUARDED_CALLS {
             // The latest calls are the cycle itself, and no longer what led to it.
             let latest = &self.stack[self.stack.len() - MAX_GUARDED_CALLS / 4..];

@@ -12,7 +12,7 @@ use crate::term::{Binary, Builtin, Comparison, Diagnostic, Span, Terms, Value};
 /// How deeply a term's unknown parts are kept apart.
 pub const MAX_OPEN_DEPTH: usize = 4;
 
-type Arguments = SmallVec<[Sym; 2]>;
+type Arguments = SmallVec<Sym, 2>;
 
 impl Grounder<'_> {
     pub fn eval(&mut self, expr: &Expr, frame: &mut Frame) -> Grounded<Sym> {
@@ -91,7 +91,7 @@ impl Grounder<'_> {
 
     fn builtin(&mut self, builtin: Builtin, arguments: &[Sym], exprs: &[Expr], at: &Span) -> Grounded<Sym> {
         if arguments.iter().all(|argument| argument.known().is_some()) {
-            let values = SmallVec::<[Value; 3]>::from_iter(arguments.iter().filter_map(Sym::known));
+            let values = SmallVec::<Value, 3>::from_iter(arguments.iter().filter_map(Sym::known));
             return builtin.apply(&values, self.terms).map(Sym::Known).ok_or_else(|| {
                 let values: Vec<String> = values.iter().map(|value| self.show(*value)).collect();
                 Diagnostic::new("invalid", format!("this has no result for {}", values.join(" and "))).at(at).into()
@@ -142,7 +142,7 @@ impl Grounder<'_> {
     }
 
     pub fn term(&mut self, name: Value, parts: &[Sym], at: &Span) -> Grounded<Sym> {
-        let Some(values) = parts.iter().map(Sym::known).collect::<Option<SmallVec<[Value; 3]>>>() else {
+        let Some(values) = parts.iter().map(Sym::known).collect::<Option<SmallVec<Value, 3>>>() else {
             // Everything recurses into the parts, so a deep term becomes a table of whole terms, whose size is limited.
             let term = Sym::Term(name, parts.into());
             return if term.depth() > MAX_OPEN_DEPTH { self.discrete(&term, at) } else { Ok(term) };
@@ -227,7 +227,7 @@ impl Grounder<'_> {
     }
 
     /// The keys of a member of a family of choices.
-    pub fn keys(&mut self, keys: &[Sym], at: &Span) -> Grounded<SmallVec<[Value; 2]>> {
+    pub fn keys(&mut self, keys: &[Sym], at: &Span) -> Grounded<SmallVec<Value, 2>> {
         keys.iter().map(|key| self.one(key, at)).collect()
     }
 

@@ -87,7 +87,7 @@ impl From<Stop> for Diagnostic {
 pub struct Frame {
     pub slots: Vec<Sym>,
     /// `s[t]`, by family and keys.
-    members: FxHashMap<(usize, SmallVec<[Value; 2]>), Sym>,
+    members: FxHashMap<(usize, SmallVec<Value, 2>), Sym>,
     /// Whether this is a branch of a test that is not known.
     is_guarded: bool,
 }

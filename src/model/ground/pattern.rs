@@ -108,7 +108,7 @@ impl Grounder<'_> {
             ExprKind::Bind(slot) => frame.slots[*slot] = Sym::Known(value),
             ExprKind::Apply(Callee::Term(name), patterns) => {
                 let parts = parts_of(value, *name, self.terms).filter(|parts| parts.len() == patterns.len());
-                let Some(parts) = parts.map(SmallVec::<[Value; 4]>::from) else { return Ok(false) };
+                let Some(parts) = parts.map(SmallVec::<Value, 4>::from) else { return Ok(false) };
                 for (pattern, part) in patterns.iter().zip(parts) {
                     if !self.match_known(pattern, part, frame)? {
                         return Ok(false);
@@ -132,7 +132,7 @@ impl Grounder<'_> {
                 let keys = self.eval_all(keys, frame)?;
                 let keys = self.keys(&keys, at)?;
                 if frame.members.insert((*family, keys), value).is_some() {
-                    return Err(Diagnostic::new("duplicate", "this has been given a value already").at(at))?;
+                    Err(Diagnostic::new("duplicate", "this has been given a value already").at(at))?;
                 }
             }
             ExprKind::Apply(Callee::Term(name), targets) => {

@@ -46,7 +46,7 @@ impl Grounder<'_> {
         let table = self.graph.arranged(&source.log_p, &[&outer[..], &source.axes[..]].concat());
         let log_p = self.force(&table, at)?;
         if log_p.iter().any(|number| number.is_nan()) {
-            return Err(Diagnostic::new("invalid_weight", "this has a weight that is not a number").at(at))?;
+            Err(Diagnostic::new("invalid_weight", "this has a weight that is not a number").at(at))?;
         }
         let values = self.pick(&source.value, at)?.column(&source.axes);
         Ok(Computed { outer, log_p, width: cells(&source.axes) as usize, values })

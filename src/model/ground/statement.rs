@@ -37,7 +37,7 @@ impl Grounder<'_> {
             StatementKind::Choose(target, from) => {
                 let source = self.eval(from, frame)?;
                 let drawn = self.instance(&source, &target.span, &from.span)?;
-                scope.choices.extend_from_slice(&drawn.axes);
+                scope.choices.extend(&drawn.axes);
                 self.assign(target, drawn.value, scope, frame)?;
                 drawn.log_p
             }

@@ -25,7 +25,7 @@ pub enum Sym {
 
 /// A value for each cell, all of them known while grounding. A function of a choice is another index into another
 /// domain over the same axis, never a new axis.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pick {
     pub axes: Axes,
     pub domain: Domain,
@@ -47,12 +47,6 @@ pub struct Distribution {
     pub log_total: Tensor,
     /// Cheaper than the total, and -∞ or NaN just where that is.
     pub witness: Tensor,
-}
-
-impl Clone for Pick {
-    fn clone(&self) -> Pick {
-        self.over(Axes::from_slice(&self.axes))
-    }
 }
 
 impl Hash for Pick {

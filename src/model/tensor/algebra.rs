@@ -16,7 +16,7 @@ fn loop_order(tables: &[&[Axis]]) -> Axes {
     let largest = largest.unwrap_or_default();
     let mut space = Axes::new();
     tables.iter().for_each(|axes| include(&mut space, &without(axes, largest)));
-    space.extend_from_slice(largest);
+    space.extend(largest);
     if space.last().is_some_and(|inner| inner.len < SHORT_ROW) {
         let longest = (0..space.len()).max_by_key(|at| space[*at].len).unwrap_or(0);
         space[longest..].rotate_left(1);
@@ -255,11 +255,11 @@ impl Graph {
         }
         // Among tables of one size, the one to transpose is one that needs it just once. Failing that, the newest axis
         // goes innermost, so that tables made apart tend to agree.
-        let mut ranked = SmallVec::<[_; 3]>::from_slice(arguments);
+        let mut ranked = SmallVec::<_, 3>::from(arguments);
         ranked.sort_by_key(|x| Reverse((x.axes.len() > 1 && self.varies(x.node), x.axes.last().map(|axis| axis.id))));
-        let space = loop_order(&SmallVec::<[_; 3]>::from_iter(ranked.iter().map(|x| &x.axes[..])));
-        let aligned = SmallVec::<[_; 3]>::from_iter(arguments.iter().map(|x| self.aligned(x, &space)));
-        self.push(op, &space, &without(&space, over), &SmallVec::<[_; 3]>::from_iter(&aligned))
+        let space = loop_order(&SmallVec::<_, 3>::from_iter(ranked.iter().map(|x| &x.axes[..])));
+        let aligned = SmallVec::<_, 3>::from_iter(arguments.iter().map(|x| self.aligned(x, &space)));
+        self.push(op, &space, &without(&space, over), &SmallVec::<_, 3>::from_iter(&aligned))
     }
 }
 

@@ -51,7 +51,7 @@ impl Hash for Axis {
     }
 }
 
-pub type Axes = SmallVec<[Axis; 3]>;
+pub type Axes = SmallVec<Axis, 3>;
 
 /// The size of a table over these axes. It is a float so that it cannot overflow.
 pub fn cells(axes: &[Axis]) -> f64 {
@@ -68,7 +68,7 @@ pub fn include(axes: &mut Axes, more: &[Axis]) {
 }
 
 pub fn without(axes: &[Axis], dropped: &[Axis]) -> Axes {
-    let mut kept = Axes::from_slice(axes);
+    let mut kept = Axes::from(axes);
     if !dropped.is_empty() {
         kept.retain(|axis| !dropped.contains(axis));
     }
@@ -77,7 +77,7 @@ pub fn without(axes: &[Axis], dropped: &[Axis]) -> Axes {
 
 #[inline]
 pub fn renamed(axes: &[Axis], rename: &mut dyn FnMut(Axis) -> Axis) -> Axes {
-    let mut axes = Axes::from_slice(axes);
+    let mut axes = Axes::from(axes);
     axes.iter_mut().for_each(|axis| *axis = rename(*axis));
     axes
 }
@@ -91,18 +91,10 @@ pub fn positions(own: &[Axis], all: &[Axis]) -> Vec<usize> {
 }
 
 /// A table of numbers, stored with its last axis contiguous. It is constant along any axis that it lacks.
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Tensor {
     pub node: NodeId,
     pub axes: Axes,
-}
-
-impl Clone for Tensor {
-    #[inline]
-    fn clone(&self) -> Tensor {
-        // `SmallVec::clone` goes one element at a time, and grounding clones at every step.
-        Tensor { node: self.node, axes: Axes::from_slice(&self.axes) }
-    }
 }
 
 impl Tensor {
@@ -249,11 +241,11 @@ impl Graph {
                 self.oversized.push((id as NodeId, if cells(out) > MAX_TABLE_CELLS { out } else { space }.into()));
             }
         }
-        Tensor { node: id as NodeId, axes: Axes::from_slice(out) }
+        Tensor { node: id as NodeId, axes: Axes::from(out) }
     }
 
     /// The arguments of a tensor's node under the tensor's own axis names, if it is this elementwise operation.
-    pub fn operands(&self, tensor: &Tensor, map: Map) -> Option<SmallVec<[Tensor; 2]>> {
+    pub fn operands(&self, tensor: &Tensor, map: Map) -> Option<SmallVec<Tensor, 2>> {
         let node = self.node(tensor.node);
         let named = |(node, layout): &(NodeId, Layout)| Tensor {
             node: *node,

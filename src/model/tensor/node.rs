@@ -9,7 +9,7 @@ use crate::term::{Binary, Comparison, Unary};
 pub type NodeId = u32;
 
 /// For each dimension of a table, the loop that runs along it, or [`INDEXED`].
-pub type Layout = SmallVec<[u16; 4]>;
+pub type Layout = SmallVec<u16, 4>;
 
 /// Marks the dimension that an index chooses along.
 pub const INDEXED: u16 = u16::MAX;
@@ -19,11 +19,11 @@ pub const INDEXED: u16 = u16::MAX;
 pub struct Node {
     pub op: Op,
     /// The length of each loop, outermost first.
-    pub dims: SmallVec<[usize; 3]>,
+    pub dims: SmallVec<usize, 3>,
     /// The length of the indexed dimension, if there is one.
     pub extent: usize,
     pub out: Layout,
-    pub arguments: SmallVec<[(NodeId, Layout); 2]>,
+    pub arguments: SmallVec<(NodeId, Layout), 2>,
 }
 
 impl Hash for Node {

@@ -205,7 +205,7 @@ fn separator(text: &str) -> u8 {
         sample.iter().filter(|record| width > 1 && record.len() == width).count()
     };
     // A tie goes to the later, which is less likely to be part of a cell. One record alone may be a header.
-    let candidates = [b',', b'|', b';', b'\t'].into_iter().filter(|separator| regularity(separator) > 0);
+    let candidates = b",|;\t".iter().copied().filter(|separator| regularity(separator) > 0);
     candidates.max_by_key(regularity).unwrap_or(b',')
 }
 

@@ -80,7 +80,7 @@ fn are_thousands(groups: &[&str]) -> bool {
 }
 
 fn without_sign(text: &str) -> (Option<char>, &str) {
-    let in_brackets = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+    let in_brackets = text.strip_circumfix('(', ')');
     match in_brackets.or(text.strip_prefix(['-', '−'])).or(text.strip_suffix('-')) {
         Some(rest) => (Some('-'), rest),
         None => text.strip_prefix('+').map_or((None, text), |rest| (Some('+'), rest)),
