@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fuzzes each target named, or all, for ten minutes or $SECONDS_EACH. It needs nightly Rust and `cargo install --locked cargo-fuzz`.
+# Fuzzes each target named, or all, for ten minutes or $SECONDS_EACH. It needs `cargo install --locked cargo-fuzz`.
 set -euo pipefail
 cd "$(dirname "$0")"
 
@@ -14,6 +14,6 @@ done
 
 [ $# -gt 0 ] || set -- rules model grammar table protocol
 for target; do
-    cargo +nightly fuzz run --sanitizer none "$target" -- \
+    cargo fuzz run --sanitizer none "$target" -- \
         -max_total_time="${SECONDS_EACH:-600}" -max_len=1500 -timeout=20 -rss_limit_mb=2500
 done
