@@ -37,11 +37,23 @@ fn is_remark(line: &str) -> bool {
 
 /// Spacing and bars do not count, so that a response can be written by hand.
 fn agrees(expected: &[&str], response: &[&str]) -> bool {
-    let gist = |line: &&str| line.replace(|letter: char| letter.is_whitespace() || BLOCKS.contains(&letter), "");
+    let gist =
+        |line: &&str| rounded(line).replace(|letter: char| letter.is_whitespace() || BLOCKS.contains(&letter), "");
     match expected.split_last() {
         Some((last, start)) if last.trim() == AND_SO_ON => {
             start.iter().map(gist).eq(response.iter().take(start.len()).map(gist))
         }
         _ => expected.iter().map(gist).eq(response.iter().map(gist)),
     }
+}
+
+/// With long decimals cut to twelve digits, since the last few depend on the processor.
+fn rounded(line: &str) -> String {
+    let is_numeric = |letter: &char| letter.is_ascii_digit() || *letter == '.';
+    let letters = Vec::from_iter(line.chars());
+    let round = |run: String| {
+        let number = run.parse::<f64>().ok().filter(|_| run.len() > 14 && run.contains('.'));
+        number.and_then(|number| format!("{number:.11e}").parse::<f64>().ok()).map_or(run, |number| number.to_string())
+    };
+    letters.chunk_by(|a, b| is_numeric(a) == is_numeric(b)).map(String::from_iter).map(round).collect()
 }
