@@ -9,7 +9,7 @@ use super::syntax::Param;
 use crate::term::{Diagnostic, Error, Relation, Result, Terms, Value};
 
 /// The table of a param over every combination of some keys.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Read {
     /// Its position among the program's params.
     pub param: usize,

@@ -5,7 +5,7 @@ use super::params::Params;
 use super::syntax::{Body, Callee, Definition, Expr, ExprKind, Form};
 use super::tape::{Buffer, Tape};
 use super::tensor::{Axes, Tensor, cells, positions};
-use crate::term::{Diagnostic, Error, Relation, Result, Span, Terms, Unary, Value};
+use crate::term::{Diagnostic, Error, Relation, Result, Span, Terms, Value};
 
 /// The tape's first result is the table, and its second is NaN somewhere if the answer is invalid. The rest are the
 /// log-weights that must not be -∞.
@@ -102,7 +102,7 @@ impl Query {
                 let source = grounder.distribution(&result, &value.span)?;
                 let values = grounder.pick(&source.value, at)?.column(&source.axes);
                 let outcome = Outcome::Distribution { axes: source.axes.clone(), values, most };
-                (grounder.graph.unary(Unary::Exp, &source.log_p), source.witness.clone(), outcome)
+                (grounder.graph.weights(&source.log_p), source.witness.clone(), outcome)
             }
             Sym::Number(table) => (table.clone(), table.clone(), Outcome::Number),
             _ => (zero.clone(), zero, Outcome::Value(column(grounder, &result, &outer, at)?)),

@@ -147,7 +147,8 @@ fn vector_functions_equal_scalar_ones() {
         9e5,
         1e300,
     ];
-    let numbers: Vec<f64> = sizes.into_iter().chain([f64::INFINITY]).flat_map(|size| [size, -size]).collect();
+    let mut numbers: Vec<f64> = sizes.into_iter().chain([f64::INFINITY]).flat_map(|size| [size, -size]).collect();
+    numbers.extend((1..1500).map(|step| f64::from(step) / 997.0));
     let functions = [
         ("exp", Unary::Exp),
         ("log", Unary::Log),

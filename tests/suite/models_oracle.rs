@@ -92,6 +92,24 @@ fn matrix_products_and_their_gradients() {
     assert_close(check_gradient(text).unwrap(), (0..2 * 33 * 11).map(cell).sum(), 1e-11, text);
 }
 
+/// Sums of products take a quicker path until one meets zero times infinity. Each length ends a vector differently.
+#[test]
+fn zero_times_infinity_is_zero_in_every_shape_of_sum() {
+    for (cells, terms) in (1..=45).flat_map(|len| [(len, 3), (3, len), (len, 17)]).chain([(6007, 5), (5, 6007)]) {
+        let text = format!(
+            "param p0 = 0. param p1 = 0. param w[Key] = 0. let base(i, k) = if i \\ 5 = 2 and k = 1 then 0 else i + k + p0.
+            query answer(i in 1..{cells}) = sum((k - 1) * log(base(i, k)) for k in 1..{terms})."
+        );
+        let answer = World::new(&load(&text)).query("answer(I, X)").unwrap_or_else(|error| panic!("{error}\n{text}"));
+        assert_eq!(answer.rows.len(), cells);
+        for row in answer.rows.iter() {
+            let [i, got] = [0, 1].map(|column| row[column].as_number().unwrap());
+            let wanted = (2..=terms).map(|k| (k - 1) as f64 * (i + k as f64 + PARAMS[0]).ln()).sum();
+            assert_close(got, wanted, 1e-12, &text);
+        }
+    }
+}
+
 /// Returns the log-likelihood, unless the evidence is impossible.
 fn check_gradient(text: &str) -> Option<f64> {
     let program = load(text);

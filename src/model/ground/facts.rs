@@ -7,7 +7,7 @@ use super::{Frame, Grounded, Grounder, Pick, Sym};
 use crate::model::domain::Domain;
 use crate::model::params::Read;
 use crate::model::syntax::{Expr, ExprKind};
-use crate::model::tensor::{Axes, Input};
+use crate::model::tensor::Axes;
 use crate::term::{Diagnostic, Relation, Span, Value};
 
 /// From this many values up, what is read from a relation is kept with it for later queries.
@@ -156,7 +156,7 @@ impl Grounder<'_> {
         let axes: Axes = varied.iter().map(|key| self.axis(key.domain.len(), at)).collect();
         self.visit(&axes, at)?;
         let read = Read { param: id, keys: keys.iter().map(|key| key.domain.clone()).collect() };
-        let mut table = self.graph.input(Input::Params(read), &axes);
+        let mut table = self.graph.param(read, axes.clone());
         for (key, axis) in varied.into_iter().zip(axes) {
             table = self.read_at(&table, axis, &key.domain, key, false);
         }

@@ -5,7 +5,7 @@ use super::generator::Passes;
 use super::{EXPRESSION, Frame, Grounded, Grounder, Stop, Sym};
 use crate::model::syntax::{Callee, Expr, ExprKind, Generator, Generators, Statement, StatementKind};
 use crate::model::tensor::Tensor;
-use crate::term::{Span, Unary, Value};
+use crate::term::{Span, Value};
 
 impl Grounder<'_> {
     /// The log of the total weight of some statements, which is what `fit` maximises.
@@ -49,7 +49,8 @@ impl Grounder<'_> {
             StatementKind::Condition(test) => {
                 let value = self.eval(test, frame)?;
                 let truths = self.truths(&value, &test.span)?;
-                self.graph.unary(Unary::Log, &truths)
+                let zero = self.graph.scalar(0.0);
+                self.graph.mask(&truths, &zero, f64::NEG_INFINITY)
             }
             StatementKind::For(over, body) => return self.for_loop(over, body, scope, frame),
             StatementKind::If(test, then, otherwise) => return self.branch(test, [then, otherwise], scope, frame),

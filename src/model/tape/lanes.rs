@@ -16,19 +16,33 @@ const PI_PARTS: [f64; 3] = [3.141592651605606, 1.9841871548575973e-09, 4.5034835
 /// Adding this leaves a small number's nearest integer in the low bits.
 const ROUNDER: f64 = (3u64 << 51) as f64;
 
+/// `K` vectors. With more than one, the steps of a long function alternate between them, and so overlap in time.
 #[derive(Clone, Copy)]
-pub struct Lanes<S: Simd>(pub S, pub S::f64s);
+pub struct Lanes<S: Simd, const K: usize = 1>(pub S, pub [S::f64s; K]);
+
+/// An array of `K` vectors. Unlike `array::from_fn`, it is sure to be inlined.
+macro_rules! vectors {
+    (|$k:ident| $vector:expr) => {{
+        let $k = 0;
+        let mut vectors = [$vector; K];
+        for ($k, vector) in vectors.iter_mut().enumerate().skip(1) {
+            *vector = $vector;
+        }
+        vectors
+    }};
+}
+pub(super) use vectors;
 
 macro_rules! operators {
     ($($name:ident $method:ident $vector:ident),*) => {$(
-        impl<S: Simd> $name for Lanes<S> {
+        impl<S: Simd, const K: usize> $name for Lanes<S, K> {
             type Output = Self;
             #[inline(always)]
             fn $method(self, other: Self) -> Self {
-                Lanes(self.0, self.0.$vector(self.1, other.1))
+                Lanes(self.0, vectors!(|k| self.0.$vector(self.1[k], other.1[k])))
             }
         }
-        impl<S: Simd> $name<f64> for Lanes<S> {
+        impl<S: Simd, const K: usize> $name<f64> for Lanes<S, K> {
             type Output = Self;
             #[inline(always)]
             fn $method(self, other: f64) -> Self {
@@ -39,44 +53,53 @@ macro_rules! operators {
 }
 operators!(Add add add_f64s, Sub sub sub_f64s, Mul mul mul_f64s, Div div div_f64s);
 
-impl<S: Simd> Neg for Lanes<S> {
+impl<S: Simd, const K: usize> Neg for Lanes<S, K> {
     type Output = Self;
     #[inline(always)]
     fn neg(self) -> Self {
-        Lanes(self.0, self.0.neg_f64s(self.1))
+        Lanes(self.0, vectors!(|k| self.0.neg_f64s(self.1[k])))
     }
 }
 
 /// The lanes in which a comparison holds.
 #[derive(Clone, Copy)]
-pub struct Mask<S: Simd>(S, S::m64s);
+pub struct Mask<S: Simd, const K: usize>(S, [S::m64s; K]);
 
-impl<S: Simd> Mask<S> {
+impl<S: Simd, const K: usize> Mask<S, K> {
     #[inline(always)]
-    pub fn choose(self, then: Lanes<S>, otherwise: Lanes<S>) -> Lanes<S> {
-        Lanes(self.0, self.0.select_f64s(self.1, then.1, otherwise.1))
+    pub fn choose(self, then: Lanes<S, K>, otherwise: Lanes<S, K>) -> Lanes<S, K> {
+        Lanes(self.0, vectors!(|k| self.0.select_f64s(self.1[k], then.1[k], otherwise.1[k])))
     }
 
     #[inline(always)]
     pub fn or(self, other: Self) -> Self {
-        Mask(self.0, self.0.or_m64s(self.1, other.1))
+        Mask(self.0, vectors!(|k| self.0.or_m64s(self.1[k], other.1[k])))
+    }
+
+    #[inline(always)]
+    pub fn and(self, other: Self) -> Self {
+        Mask(self.0, vectors!(|k| self.0.and_m64s(self.1[k], other.1[k])))
     }
 
     #[inline(always)]
     pub fn everywhere(self) -> bool {
-        self.0.first_true_m64s(self.0.not_m64s(self.1)) >= S::F64_LANES
+        let mut all = self.1[0];
+        for mask in self.1 {
+            all = self.0.and_m64s(all, mask);
+        }
+        self.0.first_true_m64s(self.0.not_m64s(all)) >= S::F64_LANES
     }
 
     #[inline(always)]
-    pub fn number(self) -> Lanes<S> {
+    pub fn number(self) -> Lanes<S, K> {
         self.choose(Lanes::splat(self.0, 1.0), Lanes::splat(self.0, 0.0))
     }
 }
 
-impl<S: Simd> Lanes<S> {
+impl<S: Simd, const K: usize> Lanes<S, K> {
     #[inline(always)]
     pub fn splat(simd: S, number: f64) -> Self {
-        Lanes(simd, simd.splat_f64s(number))
+        Lanes(simd, [simd.splat_f64s(number); K])
     }
 
     /// A vector like this one with the number in every lane.
@@ -87,7 +110,7 @@ impl<S: Simd> Lanes<S> {
 
     #[inline(always)]
     pub fn numbers(&mut self) -> &mut [f64] {
-        bytemuck::cast_slice_mut(std::slice::from_mut(&mut self.1))
+        bytemuck::cast_slice_mut(&mut self.1)
     }
 
     /// Applies a function lane by lane. The compiler turns simple ones into one instruction.
@@ -108,29 +131,42 @@ impl<S: Simd> Lanes<S> {
     }
 
     #[inline(always)]
-    pub fn equal(self, other: Self) -> Mask<S> {
-        Mask(self.0, self.0.equal_f64s(self.1, other.1))
+    pub fn equal(self, other: Self) -> Mask<S, K> {
+        Mask(self.0, vectors!(|k| self.0.equal_f64s(self.1[k], other.1[k])))
     }
 
     #[inline(always)]
-    pub fn is(self, number: f64) -> Mask<S> {
+    pub fn is(self, number: f64) -> Mask<S, K> {
         self.equal(self.all(number))
     }
 
     #[inline(always)]
-    pub fn less(self, other: Self) -> Mask<S> {
-        Mask(self.0, self.0.less_than_f64s(self.1, other.1))
+    pub fn less(self, other: Self) -> Mask<S, K> {
+        Mask(self.0, vectors!(|k| self.0.less_than_f64s(self.1[k], other.1[k])))
     }
 
     #[inline(always)]
-    pub fn at_most(self, other: Self) -> Mask<S> {
-        Mask(self.0, self.0.less_than_or_equal_f64s(self.1, other.1))
+    pub fn at_most(self, other: Self) -> Mask<S, K> {
+        Mask(self.0, vectors!(|k| self.0.less_than_or_equal_f64s(self.1[k], other.1[k])))
+    }
+
+    #[inline(always)]
+    pub fn has_nan(self) -> bool {
+        !self.equal(self).everywhere()
+    }
+
+    /// The first few lanes of a vector like this one.
+    #[inline(always)]
+    pub fn first(self, count: usize) -> Mask<S, K> {
+        let mut lanes = self;
+        lanes.numbers().iter_mut().enumerate().for_each(|(lane, number)| *number = lane as f64);
+        lanes.less(self.all(count as f64))
     }
 
     /// `self * factor + addend`.
     #[inline(always)]
     pub fn mul_add(self, factor: Self, addend: Self) -> Self {
-        Lanes(self.0, self.0.mul_add_e_f64s(self.1, factor.1, addend.1))
+        Lanes(self.0, vectors!(|k| self.0.mul_add_e_f64s(self.1[k], factor.1[k], addend.1[k])))
     }
 
     /// The product, where zero times anything is zero.
@@ -142,7 +178,7 @@ impl<S: Simd> Lanes<S> {
     /// The greater; either, if one is NaN.
     #[inline(always)]
     pub fn quick_max(self, other: Self) -> Self {
-        Lanes(self.0, self.0.max_f64s(self.1, other.1))
+        Lanes(self.0, vectors!(|k| self.0.max_f64s(self.1[k], other.1[k])))
     }
 
     /// The greater; NaN, if one is.
@@ -153,20 +189,22 @@ impl<S: Simd> Lanes<S> {
 
     #[inline(always)]
     pub fn abs(self) -> Self {
-        Lanes(self.0, self.0.abs_f64s(self.1))
+        Lanes(self.0, vectors!(|k| self.0.abs_f64s(self.1[k])))
     }
 
     #[inline(always)]
     pub fn sqrt(self) -> Self {
-        Lanes(self.0, self.0.sqrt_f64s(self.1))
+        Lanes(self.0, vectors!(|k| self.0.sqrt_f64s(self.1[k])))
     }
 
-    /// A polynomial of 12 coefficients, lowest first, summed as a tree to shorten the chain of dependent steps.
+    /// A polynomial of 8 or 12 coefficients, lowest first, summed as a tree to shorten the chain of dependent steps.
     #[inline(always)]
-    fn polynomial(self, c: [f64; 12]) -> Self {
+    fn polynomial<const N: usize>(self, c: [f64; N]) -> Self {
         let square = self * self;
         let fourth = square * square;
-        self.cubic(&c[8..], square).mul_add(fourth, self.cubic(&c[4..], square)).mul_add(fourth, self.cubic(&c, square))
+        let middle = self.cubic(&c[4..], square);
+        let high = if N > 8 { self.cubic(&c[8..], square).mul_add(fourth, middle) } else { middle };
+        high.mul_add(fourth, self.cubic(&c, square))
     }
 
     #[inline(always)]
@@ -194,29 +232,33 @@ impl<S: Simd> Lanes<S> {
         self.less(self.all(-707.0)).choose(self.all(0.0), result)
     }
 
-    /// `ln x = n ln 2 + 2 atanh((m - 1) / (m + 1))`, with `m` within a factor √2 of 1.
     #[inline(always)]
     pub fn log(self) -> Self {
-        /// 2/1, 2/3, 2/5, …
-        const SERIES: [f64; 12] = {
-            let (mut series, mut k) = ([0.0; 12], 0);
-            while k < 12 {
-                series[k] = 2.0 / (2 * k + 1) as f64;
-                k += 1;
-            }
-            series
-        };
-        const LEAST: u64 = FRAC_1_SQRT_2.to_bits();
-        let is_tiny = self.less(self.all(f64::MIN_POSITIVE));
-        let normal = is_tiny.choose(self * (1u64 << 54) as f64, self);
-        let shifted = normal.each_bits(|bits| bits.wrapping_add(1f64.to_bits() - LEAST));
-        let bias = is_tiny.choose(self.all(ROUNDER + 1023.0 + 54.0), self.all(ROUNDER + 1023.0));
-        let n = shifted.each_bits(|bits| bits >> 52 | ROUNDER.to_bits()) - bias;
-        let m = shifted.each_bits(|bits| (bits & ((1 << 52) - 1)) + LEAST);
-        let s = (m - 1.0) / (m + 1.0);
-        let result = n.mul_add(self.all(LN_2_HIGH), (s * s).polynomial(SERIES).mul_add(s, n * LN_2_LOW));
+        let is_normal = self.all(f64::MIN_POSITIVE).at_most(self);
+        if is_normal.and(self.less(self.all(f64::INFINITY))).everywhere() {
+            return self.log_of_normal(self.all(0.0));
+        }
+        let result = is_normal.choose(self, self * (1u64 << 54) as f64);
+        let result = result.log_of_normal(is_normal.choose(self.all(0.0), self.all(54.0)));
         let special = self.is(0.0).choose(self.all(f64::NEG_INFINITY), self.all(f64::NAN));
         self.all(0.0).less(self).choose(self.is(f64::INFINITY).choose(self, result), special)
+    }
+
+    /// `ln(x / 2^halvings)`, where `ln x = n ln 2 + 2 atanh((m - 1) / (m + 1))` with `m` within a factor √2 of 1.
+    #[inline(always)]
+    fn log_of_normal(self, halvings: Self) -> Self {
+        /// Nearly 2/1, 2/3, 2/5, …: a Chebyshev fit, whose relative error is under 1e-17.
+        #[rustfmt::skip]
+        const SERIES: [f64; 8] = [
+            2.0, 0.666666666666667, 0.39999999999899505, 0.28571428625975487,
+            0.2222221113479508, 0.18182889125261723, 0.15331721600556042, 0.14616449685043406,
+        ];
+        const LEAST: u64 = FRAC_1_SQRT_2.to_bits();
+        let shifted = self.each_bits(|bits| bits.wrapping_add(1f64.to_bits() - LEAST));
+        let n = shifted.each_bits(|bits| bits >> 52 | ROUNDER.to_bits()) - (halvings + (ROUNDER + 1023.0));
+        let m = shifted.each_bits(|bits| (bits & ((1 << 52) - 1)) + LEAST);
+        let s = (m - 1.0) / (m + 1.0);
+        n.mul_add(self.all(LN_2_HIGH), (s * s).polynomial(SERIES).mul_add(s, n * LN_2_LOW))
     }
 
     /// `sin(x + quarters π/2)`: the sine for 0 quarters and the cosine for 1. With `x + quarters π/2 = nπ + r` and
@@ -232,13 +274,16 @@ impl<S: Simd> Lanes<S> {
             }
             series
         };
-        if !self.abs().less(self.all(1e6)).everywhere() {
-            return self.each(|x| if quarters == 0.0 { x.sin() } else { x.cos() });
-        }
         let rounded = self.mul_add(self.all(FRAC_1_PI), self.all(quarters / 2.0)) + ROUNDER;
         let turns = rounded - ROUNDER - quarters / 2.0;
         let r = self - turns * PI_PARTS[0] - turns * PI_PARTS[1] - turns * PI_PARTS[2];
-        (r * r).polynomial(SERIES) * r * rounded.each_bits(|n| n << 63 | 1f64.to_bits())
+        let result = (r * r).polynomial(SERIES) * r * rounded.each_bits(|n| n << 63 | 1f64.to_bits());
+        let is_small = self.abs().less(self.all(1e6));
+        if is_small.everywhere() {
+            return result;
+        }
+        // A lane's result must not depend on its neighbours, which may be left over from an earlier run.
+        is_small.choose(result, self.each(|x| if quarters == 0.0 { x.sin() } else { x.cos() }))
     }
 
     #[inline(always)]
@@ -252,10 +297,9 @@ impl<S: Simd> Lanes<S> {
     #[inline(always)]
     pub fn remainder(mut self, mut divisor: Self) -> Self {
         let quotient = (self / divisor).each(f64::trunc);
-        let result = Lanes(self.0, self.0.mul_add_f64s((-quotient).1, divisor.1, self.1));
+        let result = Lanes(self.0, vectors!(|k| self.0.mul_add_f64s((-quotient).1[k], divisor.1[k], self.1[k])));
         // It is exact unless the division rounded up to a whole number, or overflowed.
-        let is_sound = self.all(0.0).at_most(result * self).number() * result.abs().less(divisor.abs()).number();
-        if is_sound.is(1.0).everywhere() {
+        if self.all(0.0).at_most(result * self).and(result.abs().less(divisor.abs())).everywhere() {
             return result;
         }
         self.numbers().iter_mut().zip(divisor.numbers()).for_each(|(number, divisor)| *number %= *divisor);

@@ -8,12 +8,13 @@ mod kernels;
 mod lanes;
 mod nest;
 mod plan;
+mod scalar;
 mod schedule;
+mod threads;
+mod vector;
 
 use std::cell::RefCell;
 use std::sync::Arc;
-
-use rayon::prelude::*;
 
 use self::kernels::Memory;
 use self::plan::{Plan, Step, Tiling};
@@ -50,7 +51,7 @@ impl Buffer {
     /// Lends this thread's spare buffer.
     pub fn borrow<T>(work: impl FnOnce(&mut Buffer) -> T) -> T {
         thread_local!(static SPARE: RefCell<Buffer> = RefCell::default());
-        // It is taken out, because a thread that waits for a large table may pick up another tape meanwhile.
+        // It is taken out, in case the work runs another tape.
         let mut buffer = SPARE.take();
         let result = work(&mut buffer);
         if buffer.0.len() * 8 <= MAX_SPARE_CELLS {
@@ -132,21 +133,23 @@ impl Tape {
             match step {
                 // SAFETY: `cells` is at least as long as the plan asks, and is borrowed for the whole run.
                 Step::Plain(instructions) => unsafe { kernels::run(&self.plan.nests, instructions, memory) },
-                Step::Tiled(tiling) if tiling.parts == 1 => self.run_part(tiling, 0, memory),
+                Step::Tiled(tiling) if tiling.parts == 1 => run_part(&self.plan, tiling, 0, memory),
                 Step::Tiled(tiling) => {
-                    (0..tiling.parts).into_par_iter().for_each(|part| self.run_part(tiling, part, memory));
+                    let (plan, tiling) = (self.plan.clone(), tiling.clone());
+                    threads::share(tiling.parts, move |part| run_part(&plan, &tiling, part, memory));
                 }
             }
         }
     }
+}
 
-    fn run_part(&self, tiling: &Tiling, part: usize, memory: Memory) {
-        let mut instructions = vec![];
-        for tile in tiling.tiles_of(part) {
-            instructions.clear();
-            instructions.extend(tiling.instructions(part, tile));
-            // SAFETY: as in `execute`. Parts write to separate cells, and their nests touch only their own.
-            unsafe { kernels::run(&self.plan.nests, &instructions, memory) };
-        }
+fn run_part(plan: &Plan, tiling: &Tiling, part: usize, memory: Memory) {
+    let mut instructions = vec![];
+    for tile in tiling.tiles_of(part) {
+        instructions.clear();
+        instructions.extend(tiling.instructions(part, tile));
+        // SAFETY: as in `execute`, which waits for each part. Parts write to separate cells, and their nests touch
+        // only their own.
+        unsafe { kernels::run(&plan.nests, &instructions, memory) };
     }
 }

@@ -1,6 +1,7 @@
 //! Gives each table an address, reusing those that are done with, and writes the instructions.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -13,8 +14,8 @@ use crate::term::{Binary, Unary};
 
 /// The cells in a tile: a few such temporaries fit in the first-level cache.
 const TILE_CELLS: usize = 2048;
-/// A group with this much work is worth waking other threads for.
-const PARALLEL_WORK: usize = 400_000;
+/// A group with this many operations is worth waking other threads for.
+const PARALLEL_WORK: f64 = 300_000.0;
 /// Parallel work is cut into this many parts on every machine, so results do not depend on the number of threads.
 const PARTS: usize = 8;
 
@@ -34,7 +35,7 @@ pub struct Plan {
 
 pub enum Step {
     Plain(Vec<Instruction>),
-    Tiled(Tiling),
+    Tiled(Arc<Tiling>),
 }
 
 /// Instructions to run once for each tile. A part is a run of tiles with temporaries of its own.
@@ -126,7 +127,7 @@ impl Plan {
             planner.steps(schedule(nodes, ids.map(|id| id as NodeId)))
         });
         let results = roots.iter().map(|root| planner.range(*root)).collect();
-        let operations = nodes.iter().map(|node| node.loop_cells() as f64 * cost_of_a_cell(node)).sum();
+        let operations = nodes.iter().map(operations).sum();
         let (nests, cells) = (Vec::from_iter(planner.nests), planner.memory.end);
         Plan { nests, fixed, varying, inputs, results, cells, nodes: nodes.len(), operations }
     }
@@ -145,16 +146,17 @@ fn kernel(node: &Node) -> Kernel {
 }
 
 /// Roughly, in additions of a vector kernel.
-fn cost_of_a_cell(node: &Node) -> f64 {
-    match kernel(node) {
+fn operations(node: &Node) -> f64 {
+    let per_cell = match kernel(node) {
         _ if node.op == Op::LogDot => 0.25,
         Kernel::Matrix => 0.25,
         Kernel::Map(Map::Unary(Unary::Erf | Unary::LogGamma | Unary::Digamma))
         | Kernel::Map(Map::Binary(Binary::Power | Binary::Atan2)) => 60.0,
-        Kernel::Map(Map::Unary(_) | Map::Copy | Map::ExpShifted | Map::LogShifted) | Kernel::Fold(Fold::SumExp) => 3.0,
+        Kernel::Map(Map::Unary(_) | Map::Copy | Map::ExpShifted | Map::LogShifted) => 3.0,
         Kernel::Gather { .. } | Kernel::Scatter(_) => 6.0,
         _ => 1.0,
-    }
+    };
+    per_cell * node.loop_cells() as f64
 }
 
 /// The output and the arguments of a node.
@@ -194,7 +196,7 @@ impl Planner<'_> {
                 Group::Single(id) => add_plain(&mut steps, self.single(id)),
                 Group::Tiled(members) => {
                     let (tiling, totals) = self.tiled(&members);
-                    steps.push(Step::Tiled(tiling));
+                    steps.push(Step::Tiled(Arc::new(tiling)));
                     add_plain(&mut steps, totals);
                 }
             }
@@ -252,7 +254,7 @@ impl Planner<'_> {
             many => many / 8 * 8,
         };
         let tiles = length.div_ceil(step);
-        let work: usize = members.iter().map(|member| node_of(member).loop_cells()).sum();
+        let work: f64 = members.iter().map(|member| operations(node_of(member))).sum();
         let parts = if work >= PARALLEL_WORK { PARTS.min(tiles) } else { 1 };
 
         // A table that only the group reads is a temporary of one tile.

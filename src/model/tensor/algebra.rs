@@ -70,7 +70,11 @@ impl Graph {
     /// `if test then kept else otherwise`.
     pub fn mask(&mut self, test: &Tensor, kept: &Tensor, otherwise: f64) -> Tensor {
         let otherwise = self.scalar(otherwise);
-        self.map(Map::Select, &[test, kept, &otherwise])
+        match self.as_scalar(test) {
+            Some(0.0) => otherwise,
+            Some(1.0) => kept.clone(),
+            _ => self.map(Map::Select, &[test, kept, &otherwise]),
+        }
     }
 
     /// The sum of two log-weights.
@@ -110,8 +114,19 @@ impl Graph {
         self.map(LOG, &[x])
     }
 
-    /// `exp x`, for a table that no log will be taken of. If it was gathered from a smaller one, that one takes the `exp`.
+    /// `exp x`, for a table that no log will be taken of. If it was normalised, that has taken the `exp` already. If it
+    /// was gathered from a smaller one, that one takes it.
     pub fn weights(&mut self, x: &Tensor) -> Tensor {
+        if let Some([score, log_total]) = self.operands(x, Map::Over).as_deref()
+            && let Some([total, peak, repeats]) = self.operands(log_total, Map::LogShifted).as_deref()
+            && self.as_scalar(repeats) == Some(0.0)
+            && self.node(peak.node).op == Op::Fold(Fold::Peak)
+            && self.node(peak.node).arguments[0].0 == score.node
+        {
+            let (scaled, one) = (self.map(Map::ExpShifted, &[score, peak]), self.scalar(1.0));
+            let share = self.binary(Binary::Divide, &one, total);
+            return self.multiply(&scaled, &share);
+        }
         let node = self.node(x.node).clone();
         if node.op != (Op::Gather { logs: true }) || self.node(node.arguments[0].0).out_cells() >= node.out_cells() {
             return self.unary(Unary::Exp, x);
@@ -124,7 +139,7 @@ impl Graph {
                 axes: layout.iter().map(|dim| *x.axes.get(*dim as usize).unwrap_or(&along)).collect(),
             }
         });
-        let table = self.unary(Unary::Exp, &table);
+        let table = self.weights(&table);
         self.push(Op::Gather { logs: false }, &x.axes, &x.axes, &[&table, &index])
     }
 
@@ -178,7 +193,8 @@ impl Graph {
             return self.with_number(x, Binary::Add, repeats);
         }
         let peak = self.vectorised(Op::Fold(Fold::Peak), &[x], &present);
-        let (total, repeats) = (self.vectorised(Op::Fold(Fold::SumExp), &[x, &peak], &present), self.scalar(repeats));
+        let scaled = self.map(Map::ExpShifted, &[x, &peak]);
+        let (total, repeats) = (self.vectorised(Op::Fold(Fold::Sum), &[&scaled], &present), self.scalar(repeats));
         self.map(Map::LogShifted, &[&total, &peak, &repeats])
     }
 

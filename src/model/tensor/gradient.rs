@@ -84,7 +84,6 @@ impl Graph {
             (Op::Map(map), _) => self.derivative(map, which, x, out)?,
             (Op::Fold(Fold::Sum), _) => self.scalar(1.0),
             (Op::Fold(Fold::Dot), _) => x[1 - which].clone(),
-            (Op::Fold(Fold::SumExp), 0) => self.map(Map::ExpShifted, &[&x[0], &x[1]]),
             (Op::Fold(Fold::Max), _) => {
                 let is_max = self.map(Map::Compare(Comparison::Equal), &[&x[0], out]);
                 let ties = self.sum(&is_max, &without(&node.space, &out.axes));

@@ -126,6 +126,7 @@ pub struct Graph {
     /// The size of the inputs together.
     pub input_cells: usize,
     scalars: FxHashMap<u64, NodeId>,
+    params: FxHashMap<Read, NodeId>,
     /// Nodes beyond the limits. They are an error only if a result needs them.
     oversized: Vec<(NodeId, Axes)>,
     axes_made: u32,
@@ -144,6 +145,7 @@ impl Default for Graph {
             varies: Vec::with_capacity(USUAL_NODES),
             inputs: Vec::with_capacity(USUAL_NODES / 4),
             scalars: FxHashMap::with_capacity_and_hasher(USUAL_NODES / 8, FxBuildHasher),
+            params: FxHashMap::default(),
             input_cells: 0,
             oversized: vec![],
             axes_made: 0,
@@ -183,6 +185,15 @@ impl Graph {
         let node = node.unwrap_or_else(|| self.input(Input::Scalar(number), &[]).node);
         self.scalars.insert(number.to_bits(), node);
         Tensor { node, axes: Axes::new() }
+    }
+
+    /// Each read is one node, so that whatever is worked out from it is shared too.
+    pub fn param(&mut self, read: Read, axes: Axes) -> Tensor {
+        let node = self.params.get(&read).copied().unwrap_or_else(|| {
+            let node = self.input(Input::Params(read.clone()), &axes).node;
+            *self.params.entry(read).or_insert(node)
+        });
+        Tensor { node, axes }
     }
 
     /// The number, if the tensor is a constant one.

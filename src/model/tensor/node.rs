@@ -98,14 +98,12 @@ pub enum Fold {
     Peak,
     /// `Σ a b`.
     Dot,
-    /// `Σ exp(a - b)`.
-    SumExp,
 }
 
 impl Fold {
     pub fn identity(self) -> f64 {
         match self {
-            Fold::Sum | Fold::Dot | Fold::SumExp => 0.0,
+            Fold::Sum | Fold::Dot => 0.0,
             Fold::Product => 1.0,
             Fold::Max => f64::NEG_INFINITY,
             Fold::Peak => f64::MIN,
@@ -114,6 +112,6 @@ impl Fold {
 
     /// The fold that combines partial results of this one.
     pub fn of_parts(self) -> Fold {
-        if matches!(self, Fold::Dot | Fold::SumExp) { Fold::Sum } else { self }
+        if self == Fold::Dot { Fold::Sum } else { self }
     }
 }
