@@ -258,3 +258,16 @@ fn a_one_to_one_result_has_the_chances_of_a_many_to_one_that_equals_it() {
     assert!(plain.concat().iter().zip(oracle.concat()).all(|(a, b)| (a - b).abs() < 1e-12), "{plain:?} {oracle:?}");
     assert!(world.rows::<[f64; 2]>("average").unwrap().iter().all(|[by, mean]| (by + 1.8 - mean).abs() < 1e-12));
 }
+
+#[test]
+fn a_choice_with_many_links_needs_no_table_over_them_all() {
+    // Whichever of the four goes first has factors over all the rest, and 150 ** 4 cells would be refused.
+    let model = "domain D = 0..149.
+        model m {
+          x ~ uniform(D). a ~ uniform(D). b ~ uniform(D). c ~ uniform(D).
+          condition a = b. condition b = c. condition a = c.
+          condition x <= a. condition x <= b. factor log(1 + (x = c)). factor log(2 + (x > c)).
+          return c.
+        }";
+    assert_near(number(model, "P(m = 3)"), 5.0 / (2..=151).sum::<i32>() as f64);
+}

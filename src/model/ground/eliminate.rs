@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Grounded, Grounder};
-use crate::model::tensor::{Axes, Axis, MAX_TABLE_CELLS, Map, Tensor, cells, without};
+use crate::model::tensor::{Axes, Axis, MAX_TABLE_CELLS, Map, Tensor, cells, include, without};
 use crate::term::Span;
 
 /// The random choices of a model, or of one pass of a loop, and the log-weights on them.
@@ -72,6 +72,21 @@ fn elimination_order(eliminated: &[Axis], factors: &[Factor]) -> Vec<Axis> {
     order
 }
 
+/// Splits factors between the two sides of a product, whose table over the axes of both is then never made. Each joins
+/// the side that gives the smaller table. The first side has the largest, and both are in order of size.
+fn two_sides(mut factors: Vec<Tensor>) -> [Vec<Tensor>; 2] {
+    factors.sort_by_key(|factor| cells(&factor.axes) as u64);
+    let (mut sides, mut axes) = ([vec![], vec![]], [Axes::new(), Axes::new()]);
+    for factor in factors.into_iter().rev() {
+        let [first, second] = axes.each_ref().map(|side| cells(side) * cells(&without(&factor.axes, side)));
+        let side = usize::from(second < first);
+        include(&mut axes[side], &factor.axes);
+        sides[side].push(factor);
+    }
+    sides.iter_mut().for_each(|side| side.reverse());
+    sides
+}
+
 impl Grounder<'_> {
     /// Adds a log-weight to a scope.
     pub(super) fn weigh(&mut self, scope: &mut Scope, log_weight: Tensor, at: &Span) -> Grounded<()> {
@@ -107,20 +122,17 @@ impl Grounder<'_> {
         };
         factors.into_iter().for_each(|factor| file(&mut buckets, factor));
         for (turn, axis) in order.iter().enumerate() {
-            let mut bucket: Vec<Tensor> = buckets[turn].drain(..).map(|factor| factor.log_weight).collect();
-            bucket.sort_by_key(|table| cells(&table.axes) as u64);
-            let Some(largest) = bucket.pop() else {
+            if buckets[turn].is_empty() {
                 constant += (axis.len as f64).ln();
                 continue;
-            };
-            let rest = self.join_all(&bucket);
-            let log_weight = if bucket.is_empty()
-                || rest.axes.len() == largest.axes.len() && rest.axes.iter().all(|axis| largest.axes.contains(axis))
-            {
-                let joint = self.graph.join(&rest, &largest);
-                self.graph.log_sum(&joint, &[*axis])
+            }
+            let [large, rest] = two_sides(buckets[turn].drain(..).map(|factor| factor.log_weight).collect());
+            let large = self.join_all(&large);
+            let log_weight = if rest.is_empty() {
+                self.graph.log_sum(&large, &[*axis])
             } else {
-                self.graph.log_dot(&rest, &largest, *axis)
+                let rest = self.join_all(&rest);
+                self.graph.log_dot(&rest, &large, *axis)
             };
             if cells(&log_weight.axes) > MAX_TABLE_CELLS {
                 return Err(self.too_large(&log_weight.axes, MAX_TABLE_CELLS, at).into());

@@ -3,6 +3,7 @@
 //! A plan depends only on the graph's shape, so it is made once and kept, and a new word or a changed param only
 //! reruns it. This is the one module with `unsafe` code, all of which rests on the addresses that `plan` works out.
 
+mod allocator;
 mod cache;
 mod kernels;
 mod lanes;
@@ -38,14 +39,12 @@ pub struct Tape {
     feeds: Vec<Feed>,
 }
 
-/// Sixty-four bytes, so that tables start on a cache line.
-#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C, align(64))]
-struct Line([f64; 8]);
+/// The cells in a cache line. Tables start on one.
+const LINE: usize = 8;
 
-/// The memory that a tape runs in.
+/// The memory that a tape runs in. It is aligned by hand, because an aligned allocation would be cleared page by page.
 #[derive(Default)]
-pub struct Buffer(Vec<Line>);
+pub struct Buffer(Vec<f64>);
 
 impl Buffer {
     /// Lends this thread's spare buffer.
@@ -54,18 +53,25 @@ impl Buffer {
         // It is taken out, in case the work runs another tape.
         let mut buffer = SPARE.take();
         let result = work(&mut buffer);
-        if buffer.0.len() * 8 <= MAX_SPARE_CELLS {
+        if buffer.0.len() <= MAX_SPARE_CELLS {
             SPARE.set(buffer);
         }
         result
     }
 
     fn cells(&mut self, plan: &Plan) -> &mut [f64] {
-        if self.0.len() * 8 < plan.cells {
+        if self.0.len() < plan.cells + LINE {
             assert!(plan.cells <= MAX_ADDRESS);
-            self.0 = bytemuck::zeroed_vec(plan.cells.div_ceil(8));
+            // The old one goes first, so that the two are never held at once.
+            self.0 = vec![];
+            self.0 = vec![0.0; plan.cells + LINE];
         }
-        bytemuck::cast_slice_mut(&mut self.0)
+        let start = self.start();
+        &mut self.0[start..]
+    }
+
+    fn start(&self) -> usize {
+        (self.0.as_ptr().addr() / size_of::<f64>()).wrapping_neg() % LINE
     }
 }
 
@@ -124,7 +130,7 @@ impl Tape {
 
     /// One of the results, after a run.
     pub fn result<'a>(&self, which: usize, buffer: &'a Buffer) -> &'a [f64] {
-        &bytemuck::cast_slice(&buffer.0)[self.plan.results[which].clone()]
+        &buffer.0[buffer.start()..][self.plan.results[which].clone()]
     }
 
     fn execute(&self, steps: &[Step], cells: &mut [f64]) {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::allocator::{Allocator, padded};
 use super::kernels::Instruction;
 use super::nest::{Kernel, Nest, OPERANDS, Strides, is_matrix_product, stride_along, strides};
 use super::schedule::{Group, Member, schedule};
@@ -72,30 +73,6 @@ impl Tiling {
             at: tiled.places.map(|place| (place.start + tile * place.per_tile + part * place.per_part) as u32),
             is_fresh: is_first || !tiled.accumulates,
         })
-    }
-}
-
-/// Hands out addresses. Each table is padded so that a kernel may finish its last vector.
-#[derive(Default)]
-struct Allocator {
-    end: usize,
-    free: FxHashMap<usize, Vec<usize>>,
-}
-
-fn padded(cells: usize) -> usize {
-    (cells + 7).next_multiple_of(8)
-}
-
-impl Allocator {
-    fn take(&mut self, cells: usize) -> usize {
-        self.free.get_mut(&padded(cells)).and_then(Vec::pop).unwrap_or_else(|| {
-            self.end += padded(cells);
-            self.end - padded(cells)
-        })
-    }
-
-    fn give_back(&mut self, start: usize, cells: usize) {
-        self.free.entry(padded(cells)).or_default().push(start);
     }
 }
 

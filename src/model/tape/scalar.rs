@@ -34,6 +34,20 @@ fn position(index: f64) -> usize {
     usize::try_from((index + FIRST).to_bits().wrapping_sub(FIRST.to_bits())).unwrap_or(usize::MAX)
 }
 
+/// Keeps a slow function's recent results. Its arguments are often a few counts, as in factorials and powers.
+#[inline(always)]
+fn remembering(function: impl Fn(f64, f64) -> f64) -> impl FnMut(f64, f64) -> f64 {
+    let mut known = [None; 32];
+    move |a, b| {
+        let key = [a.to_bits(), b.to_bits()];
+        let hash = (key[0] ^ key[1].rotate_right(17)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 59;
+        match &mut known[hash as usize] {
+            Some((same, result)) if *same == key => *result,
+            slot => slot.insert((key, function(a, b))).1,
+        }
+    }
+}
+
 pub fn run(&Block { nest, start, is_fresh }: &Block) {
     let Nest { rows, inner, extra, .. } = nest;
     let &Loop { len, strides } = extra;
@@ -45,8 +59,14 @@ pub fn run(&Block { nest, start, is_fresh }: &Block) {
     unsafe {
         match nest.kernel {
             Kernel::Map(Map::Copy) => each_cell(rows, inner, start, |[out, a, ..]| *out = *a),
-            Kernel::Map(Map::Unary(op)) => each_cell(rows, inner, start, |[out, a, ..]| *out = op.apply(*a)),
-            Kernel::Map(Map::Binary(op)) => each_cell(rows, inner, start, |[out, a, b, _]| *out = op.apply(*a, *b)),
+            Kernel::Map(Map::Unary(op)) => {
+                let mut apply = remembering(|a, _| op.apply(a));
+                each_cell(rows, inner, start, |[out, a, ..]| *out = apply(*a, 0.0));
+            }
+            Kernel::Map(Map::Binary(op)) => {
+                let mut apply = remembering(|a, b| op.apply(a, b));
+                each_cell(rows, inner, start, |[out, a, b, _]| *out = apply(*a, *b));
+            }
             Kernel::Clear(kind) => each_cell(rows, inner, start, |[out, ..]| *out = kind.identity()),
             Kernel::Gather { logs } => {
                 let nothing = if logs { NONE } else { 0.0 };
