@@ -104,8 +104,12 @@ impl<S: Simd> Walk<S> {
         function: &impl Fn([Lanes<S, K>; N]) -> Lanes<S, K>,
     ) {
         let mut arguments = [self.load(row, 1, at, count); N];
-        for (operand, argument) in arguments.iter_mut().enumerate().skip(1) {
-            *argument = self.load(row, operand + 1, at, count);
+        // A loop over the operands would keep them all in memory.
+        if let [_, second, rest @ ..] = &mut arguments[..] {
+            *second = self.load(row, 2, at, count);
+            if let [third] = rest {
+                *third = self.load(row, 3, at, count);
+            }
         }
         self.store(row, at, count, function(arguments));
     }
