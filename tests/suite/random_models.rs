@@ -163,7 +163,8 @@ impl Writer {
             7 => ("((1.5 + cos(A)) ** tanh(B))", |a, b| (1.5 + a.cos()).powf(b.tanh())),
             8 => ("log(exp(tanh(A)) * sqrt(1 + B * B))", |a, b| a.tanh() + (1.0 + b * b).sqrt().ln()),
             9 => ("atan2(A, 2 + sin(B))", |a, b| a.atan2(2.0 + b.sin())),
-            _ => ("min(A, B + 0.13)", |a, b| a.min(b + 0.13)),
+            // The offset avoids ties, where there is no gradient to check.
+            _ => ("min(A, B + 0.1371)", |a, b| a.min(b + 0.1371)),
         };
         let text = form.replace('A', "\u{1}").replace('B', &b.text).replace('\u{1}', &a.text);
         code(text, move |env| apply((a.run)(env), (b.run)(env)))

@@ -3,7 +3,8 @@
 //! # Safety
 //!
 //! Every kernel trusts its nest: each address that it reaches, and unless the nest is exact the seven cells after it,
-//! lie in the buffer; the output overlaps no argument; and in a vector kernel each inner stride is 0 or 1.
+//! lie in the buffer; the output overlaps no argument; and in a vector kernel each inner stride is 0 or 1. A fold's
+//! arguments all run along its inner loop, except that one side of a dot product may not if the output does.
 
 use std::sync::LazyLock;
 
@@ -104,7 +105,9 @@ impl Block<'_> {
             ($($call:tt)*) => { apart(simd, #[inline(always)] move || Walk::new(simd, self).$($call)*) };
         }
         macro_rules! map {
-            (|$($argument:ident),*| $body:expr) => { walk!(map(#[inline(always)] |[$($argument),*]| $body, #[inline(always)] |[$($argument),*]| $body)) };
+            (|$($name:ident),*| $body:expr) => {
+                walk!(map(#[inline(always)] |[$($name),*]| $body, #[inline(always)] |[$($name),*]| $body))
+            };
         }
         macro_rules! fold {
             ($kind:expr) => {

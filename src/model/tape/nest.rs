@@ -98,6 +98,11 @@ impl Nest {
             loops.extend([rows, columns]);
         }
         let inner = loops.pop().unwrap_or(ONCE);
+        if let Kernel::Fold(fold) = kernel {
+            let may_repeat = usize::from(fold == Fold::Dot && !inner.is_summed());
+            let repeated = inner.strides[1..operands.len()].iter().filter(|stride| **stride != 1).count();
+            assert!(inner.len == 1 || repeated <= may_repeat, "the kernels rely on this");
+        }
         if matches!(kernel, Kernel::Fold(_)) && !inner.is_summed() {
             // Each output row is finished before the next is begun, with its sum in registers.
             loops.sort_by_key(Loop::is_summed);
